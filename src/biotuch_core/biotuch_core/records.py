@@ -5,7 +5,7 @@ Stamps are acquisition times in nanoseconds. Points are metres in the camera's o
 """
 
 from dataclasses import dataclass, field
-from enum import IntEnum, StrEnum
+from enum import IntEnum, IntFlag, StrEnum
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,26 @@ class Status(StrEnum):
     """The paper's method only: it moved the arm, and stopped with a gap."""
     OTHER_PERSON = "other_person"
     """Contact, but the keypoints do not belong to this body: the estimate is kept."""
+
+
+class Doubt(IntFlag):
+    """Why a joint or a touch may be wrong. Results and messages store these numbers, so they never change."""
+
+    NONE = 0
+    UNSEEN = 1
+    """The joint was hidden or out of view, so its pose is a guess."""
+    MISFIT = 2
+    """The joint is not where the image shows it."""
+    STRAINED = 4
+    """The joint is pressed against a limit of its range."""
+    JUMPS = 8
+    """The joint moves faster than a body can."""
+    BURIED = 16
+    """The hand or forearm is inside the body."""
+    APART = 32
+    """Touches only: the image shows the hand clear of the skin."""
+    RIVAL = 64
+    """Touches only: another hand or region fits nearly as well."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +169,24 @@ def are_sound(poses: Array, trans: Array, betas: Array) -> Array:
 
 
 @dataclass(frozen=True, slots=True)
+class Sightings:
+    """All that our estimator's networks said of one image, from which the refiner can fit the whole body again."""
+
+    points: Array
+    """(69, 3): the keypoints, the chin and the brow. Raw-image x and y, and one over the error in metres, or 0."""
+    slopes: Array
+    """(N, 5): how steeply bones run into the image.
+
+    Each row has the points at a bone's end and start, the cosine between the bone and the camera ray, one over that
+    cosine's error, and what to add to it for each unit of the sine of the ray's angle below the horizon.
+    """
+    legs: Array
+    """(2, 2), from 0 to 1: whether the left and the right foot are seen, and then whether each leg is straight."""
+    pitch_rad: float = 0.0
+    """How far the camera looks down, as far as the images so far show it."""
+
+
+@dataclass(frozen=True, slots=True)
 class BodyEstimate:
     stamp_ns: int
     body: Body | None
@@ -161,6 +199,8 @@ class BodyEstimate:
     body_model: str = ""
     """The hash of the model that the parameters are for; empty if the estimator does not say."""
     simulated: bool = False
+    sightings: Sightings | None = None
+    """None from any estimator but ours. Refinement then moves only arms and fingers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,13 +217,34 @@ class Touch:
 
 
 @dataclass(frozen=True, slots=True)
+class ContactPatch:
+    """Where a hand or a forearm lies on one region."""
+
+    side: str
+    """Whose hand or forearm it is: one of `HANDS`."""
+    part: str
+    """`hand` or `forearm`."""
+    region: str
+    """One of `REGIONS`."""
+    vertices: Array
+    """(N,) int32: the body model's vertices that touch, on that part and on the region."""
+
+
+@dataclass(frozen=True, slots=True)
 class RefinedBody:
     stamp_ns: int
     body: Body | None
     contact: Contact
     status: Status
     touches: tuple[Touch, ...] = ()
+    """The main touch of each hand that has one."""
     simulated: bool = False
+    patches: tuple[ContactPatch, ...] = ()
+    """Every contact of the frame."""
+    doubts: Doubt = Doubt.NONE
+    """Why this frame's touches may be wrong."""
+    joint_doubts: Array = field(default_factory=lambda: np.zeros(JOINT_COUNT, np.uint8))
+    """(55,) uint8: each joint's `Doubt`."""
 
 
 @dataclass(frozen=True, slots=True)
