@@ -45,6 +45,43 @@ def dense_model_path(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def sloped_model_path(model, tmp_path_factory):
+    """The open body with SMPL-X's rest skeleton: arms that slope and bend, and low, close hip joints."""
+    from biotuch_body.model import OPEN_BODY
+    from biotuch_body.model.joints import ARMS, JOINT, ROOT
+    from biotuch_core.records import Body
+    from scipy.spatial.transform import Rotation
+
+    pose_rotvecs, mirrors = np.zeros((55, 3)), np.array([(1, 1, 1), (-1, 1, 1)])
+    for (shoulder, elbow, _), mirror in zip(ARMS, mirrors, strict=True):
+        upper_arm = Rotation.align_vectors(mirror * (0.254, -0.072, -0.043), mirror * (1, 0, 0))[0]
+        forearm = Rotation.align_vectors(mirror * (0.252, 0.023, -0.003), mirror * (1, 0, 0))[0]
+        pose_rotvecs[shoulder], pose_rotvecs[elbow] = upper_arm.as_rotvec(), (upper_arm.inv() * forearm).as_rotvec()
+    bodies = [Body(pose_rotvecs, np.zeros(3), betas) for betas in (np.zeros(10), *np.eye(10))]
+    vertices, *others = map(model.vertices, bodies)
+    joints = model.chain(bodies[0]).joints
+    joints[[JOINT["left_hip"], JOINT["right_hip"]]] = joints[ROOT] + mirrors * (0.058, -0.093, -0.008)
+
+    arrays = dict(np.load(OPEN_BODY))
+    regressor = arrays["J_regressor"].astype(float)
+    for joint, weights in zip(joints, regressor, strict=True):  # The least change that gives the new joint.
+        near = np.argsort(np.linalg.norm(vertices - joint, axis=1))[:400]
+        system = np.vstack([vertices[near].T, np.ones(len(near))])
+        weights[near] += np.linalg.lstsq(system, np.append(joint - weights @ vertices, 0), rcond=None)[0]
+    arrays["shapedirs"][:, :, :10] = np.stack(others, axis=2) - vertices[:, :, None]
+    path = tmp_path_factory.mktemp("model") / "sloped.npz"
+    np.savez(path, **arrays | {"v_template": vertices, "J_regressor": regressor})
+    return path
+
+
+@pytest.fixture(scope="session")
+def sloped_model(sloped_model_path):
+    from biotuch_body.model import load_body_model
+
+    return load_body_model(sloped_model_path)
+
+
+@pytest.fixture(scope="session")
 def perform(model):
     """Gestures to (true frames, observations), with a simulated estimator's errors."""
     from biotuch_sim.mistakes import SimulatedEstimator

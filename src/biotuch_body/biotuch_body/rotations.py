@@ -4,8 +4,8 @@ A joint's rotation is a twist about x followed by a swing about an axis in the y
 
     R = exp((0, swing_y, swing_z)) exp((twist, 0, 0))
 
-An arm lies along x at rest, so for an elbow these are pronation, flexion and sideways play, and anatomical limits are
-plain bounds on each.
+An arm lies along x in the T-pose, so for an elbow these are pronation, flexion and sideways play, and anatomical limits
+are plain bounds on each.
 """
 
 import math
@@ -51,6 +51,11 @@ def compose(a: Quaternion, b: Quaternion) -> Quaternion:
     u, v = (a[0], a[1], a[2]), (b[0], b[1], b[2])
     x, y, z = add(add(scale(v, a[3]), scale(u, b[3])), cross(u, v))
     return x, y, z, a[3] * b[3] - dot(u, v)
+
+
+@kernel
+def inverted(q: Quaternion) -> Quaternion:
+    return -q[0], -q[1], -q[2], q[3]
 
 
 @kernel

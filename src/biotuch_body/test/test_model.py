@@ -25,9 +25,9 @@ def facing_us(left_arm_raised=False):
     return Body(pose_rotvecs, np.array([0.2, 0.3, 3.0]), np.zeros(10))
 
 
-@pytest.mark.parametrize("dense", [False, True])
-def test_vertices_and_joints_agree_with_the_smplx_package(dense, dense_model_path):
-    path = dense_model_path if dense else OPEN_BODY
+@pytest.mark.parametrize("kind", ["open", "dense", "sloped"])
+def test_vertices_and_joints_agree_with_the_smplx_package(kind, dense_model_path, sloped_model_path):
+    path = {"open": OPEN_BODY, "dense": dense_model_path, "sloped": sloped_model_path}[kind]
     ours, theirs = load_body_model(path), smplx.SMPLX(str(path), use_pca=False, flat_hand_mean=True)
     for body in map(random_body, range(3)):
         values = {name: body.pose_rotvecs[rows] for name, rows in POSE_PARTS.items()}

@@ -2,19 +2,21 @@ import numpy as np
 import pytest
 from biotuch_body.model.joints import ARMS, ELBOWS, JOINT
 from biotuch_body.model.keypoints import keypoint_riders
-from biotuch_body.model.kinematics import TRANS, forward, place_all, to_angles, to_rotvecs
+from biotuch_body.model.kinematics import TRANS, forward, place_all
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.solver.least_squares import Prior, cost, normal_equations, solve, unknowns
 from biotuch_body.solver.terms import BARRIER, CAMERA, IMAGE, PLANE, plane_terms
+from biotuch_core.records import Body
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 
 @given(st.integers(0, 10**6))
-def test_angles_and_rotation_vectors_are_the_same_rotations(seed):
+def test_angles_and_rotation_vectors_are_the_same_rotations(sloped_model, seed):
     rotations = Rotation.random(55, seed)
-    back = Rotation.from_rotvec(to_rotvecs(to_angles(rotations.as_rotvec(), np.zeros(3))))
+    angles = sloped_model.angles_of(Body(rotations.as_rotvec(), np.zeros(3), np.zeros(10)))
+    back = Rotation.from_rotvec(sloped_model.body_of(angles, np.zeros(10)).pose_rotvecs)
     assert (back * rotations.inv()).magnitude().max() < 1e-9
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from biotuch_body.model import load_body_model
 from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT, LANDMARK_VERTICES
-from biotuch_body.model.kinematics import angles_of, body_of, forward
+from biotuch_body.model.kinematics import forward
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import TERM, plane_terms
 from biotuch_body.surface.closing import Goal, Problem, close, hand_gap, region_mask
@@ -46,15 +46,17 @@ def test_landmarks_lie_in_their_regions_and_nothing_inside_the_head_is_a_target(
 def test_the_gap_is_signed_and_closing_shuts_it(model, dense_model_path, perform, dense, away_m):
     model = load_body_model(dense_model_path) if dense else model
     body, surface = held_pose(perform, "cheek"), Surface(model)
-    angles, shape = angles_of(body), model.shape(body.betas)
+    angles, shape = model.angles_of(body), model.shape(body.betas)
     angles = hand_moved(angles, shape, away_m * hand_gap(surface, angles, shape, RIGHT).normal)
     gap = hand_gap(surface, angles, shape, RIGHT)
     if away_m > 0:
-        assert gap.distance_m == pytest.approx(vertex_gap_m(model, surface, body_of(angles, body.betas)), abs=0.003)
+        assert gap.distance_m == pytest.approx(
+            vertex_gap_m(model, surface, model.body_of(angles, body.betas)), abs=0.003
+        )
     assert np.sign(gap.distance_m) == np.sign(away_m)
 
     problem = Problem(shape, unknowns(ARMS[RIGHT]), Prior(angles, np.full_like(angles, 5.0)), np.empty(0, TERM))
     closure = close(surface, angles, problem, [Goal(RIGHT, region_mask(["face"]))])
     assert abs(closure.gaps[0].distance_m) < 0.003
     assert closure.sunk_m < 0.003
-    assert vertex_gap_m(model, surface, body_of(closure.angles, body.betas)) < 0.005
+    assert vertex_gap_m(model, surface, model.body_of(closure.angles, body.betas)) < 0.005

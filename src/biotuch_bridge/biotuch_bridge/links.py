@@ -23,7 +23,7 @@ class _Link(NamedTuple):
     between: tuple[str, str]
     """The link's origin is midway between these joints."""
     raised_deg: float = 0.0
-    """The link's turn about the forward axis, from hanging to SMPL-X's rest pose."""
+    """The link's turn about the forward axis, from hanging to the T-pose."""
 
 
 def _limb_links() -> Iterator[tuple[str, _Link]]:

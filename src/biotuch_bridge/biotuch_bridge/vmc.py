@@ -105,8 +105,11 @@ class VmcSender:
             self._pelvis_height_m = rest[ROOT, 1] - self._model.shape(body.betas).vertices[:, 1].min()
         positions = rest - rest[PARENTS]
         positions[ROOT] = world_from_optical @ (pelvis - self._first_pelvis) + (0, self._pelvis_height_m, 0)
-        rotvecs = -upright.pose_rotvecs @ UNITY_FROM_Y_UP  # a mirror also reverses the sense of every turn
-        return np.column_stack([positions @ UNITY_FROM_Y_UP, Rotation.from_rotvec(rotvecs).as_quat()])
+        # An avatar rests in the T-pose, so its bones turn as the chain's do, and not as `pose_rotvecs` say.
+        turns = self._model.chain(upright).glob_rotmats
+        turns[ROOT + 1 :] = turns[PARENTS[ROOT + 1 :]].transpose(0, 2, 1) @ turns[ROOT + 1 :]
+        rotations = Rotation.from_matrix(UNITY_FROM_Y_UP @ turns @ UNITY_FROM_Y_UP)
+        return np.column_stack([positions @ UNITY_FROM_Y_UP, rotations.as_quat()])
 
     def _send(self, messages: list[OscMessage]) -> None:
         try:

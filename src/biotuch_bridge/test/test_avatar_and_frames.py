@@ -142,6 +142,21 @@ def test_the_avatar_walks_upright_on_the_floor_under_a_camera_that_looks_down(mo
     assert np.ptp(shifts, axis=0).max() < 1e-3
 
 
+def test_a_model_with_sloping_arms_turns_the_avatar_and_the_links_alike(model, sloped_model):
+    angles = model.angles_of(asymmetric())
+    bones, links = [], []
+    for each in (model, sloped_model):
+        marionette, body = Marionette(), each.body_of(angles, np.zeros(10))
+        with marionette.socket:
+            VmcSender(each, *marionette.socket.getsockname()).send_body(body)
+            marionette.receive_until("/VMC/Ext/T")
+        assert np.ptp(marionette.joints() + each.chain(body).joints, axis=0).max() < 1e-3
+        bones.append(Rotation.concatenate([turn for _, turn in marionette.local.values()]))
+        links.append(Rotation.from_quat(link_poses(each.chain(body))[1]))
+    assert (bones[0] * bones[1].inv()).magnitude().max() < 1e-4
+    assert (links[0] * links[1].inv()).magnitude().max() < 1e-4
+
+
 def test_touches_and_a_lost_person_are_told(avatar):
     sender, marionette = avatar
     for began in (True, False):
@@ -175,6 +190,7 @@ def test_links_lie_on_the_joints(model):
 
 
 def test_every_link_of_a_standing_person_is_x_forward_and_z_up(model):
-    rotations = Rotation.from_quat(link_poses(model.chain(standing()))[1]).as_matrix()
+    body = model.body_of(np.vstack([standing().pose_rotvecs, standing().trans]), standing().betas)
+    rotations = Rotation.from_quat(link_poses(model.chain(body))[1]).as_matrix()
     assert rotations[0] == pytest.approx(np.diag([-1, -1, 1]), abs=1e-6)  # they face the camera
     assert rotations[1:] == pytest.approx(np.tile(np.eye(3), (14, 1, 1)), abs=1e-6)

@@ -11,7 +11,6 @@ from biotuch_body.model import load_body_model
 from biotuch_body.model.axes import rotated
 from biotuch_body.model.joints import JOINT, WRISTS
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, keypoint_positions
-from biotuch_body.model.kinematics import angles_of
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import project
 from biotuch_core.errors import BioTuchError
@@ -68,7 +67,7 @@ def test_the_body_matches_the_person_during_a_touch(gesture, more):
     frames, bodies = film(gesture, seed=4, **more)
     estimates = estimate_all(frames)
     for estimate in estimates:
-        angles = angles_of(estimate.body)
+        angles = MODEL.angles_of(estimate.body)
         assert (angles >= LOW - 1e-6).all()
         assert (angles <= HIGH + 1e-6).all()
     assert all(estimate.keypoints[HAND_KEYPOINTS[RIGHT], 2].all() for estimate in estimates[-10:])

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ARMS
-from biotuch_body.model.kinematics import TRANS, to_rotvecs
+from biotuch_body.model.kinematics import TRANS
 from biotuch_body.solver.least_squares import solve
 from biotuch_body.surface.closing import Closure, close, hand_gap, held
 from biotuch_body.surface.patches import Surface
@@ -101,12 +102,12 @@ def is_closed(closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning)
     return closure.sunk_m < tuning.deepest_m and all(gap is not None and gap.distance_m < TOUCHING_M for gap in gaps)
 
 
-def corrected(body: Body, angles: Array, correction: Array, tuning: EvidenceTuning) -> Body:
+def corrected(model: BodyModel, body: Body, angles: Array, correction: Array, tuning: EvidenceTuning) -> Body:
     """`body`, whose angles are `angles`, with its arms corrected but no further past a limit. Nothing else changes."""
     if not correction.any():
         return body
     low, high = limits_around(angles, tuning)
-    moved = to_rotvecs(np.clip(angles + correction, low, high))
+    moved = model.body_of(np.clip(angles + correction, low, high), body.betas).pose_rotvecs
     pose_rotvecs = body.pose_rotvecs.copy()
     joints = ARMS.ravel()
     joints = joints[correction[joints].any(1)]

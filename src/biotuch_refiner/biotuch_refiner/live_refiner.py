@@ -8,7 +8,7 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ARMS, WRISTS
 from biotuch_body.model.keypoints import keypoint_riders
-from biotuch_body.model.kinematics import TRANS, angles_of, forward
+from biotuch_body.model.kinematics import TRANS, forward
 from biotuch_body.surface.closing import Closure, Gap, hand_gap
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import (
@@ -63,7 +63,7 @@ class Refiner:
         if fault := fault_of(estimate, self._model):
             return kept(estimate, contact, fault)
         body, elapsed_s = self._smoothed(estimate)
-        angles = angles_of(body)
+        angles = self._model.angles_of(body)
         outcome = self._refine(estimate, body, angles, elapsed_s) if contact is Contact.CONTACT else None
         if outcome is None or not outcome.touches:
             self._let_go(contact, elapsed_s)
@@ -72,7 +72,7 @@ class Refiner:
         if outcome is None:
             self._remember_wrists(estimate.stamp_ns, angles)
             outcome = without_contact(contact, is_eased)
-        body = corrected(body, angles, correction, self._tuning.evidence)
+        body = corrected(self._model, body, angles, correction, self._tuning.evidence)
         body = self._clearance.step(estimate.stamp_ns, body, self._model.shape(body.betas), outcome.placed)
         return result_of(estimate, contact, outcome, body, is_eased)
 

@@ -8,7 +8,7 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ARMS
 from biotuch_body.model.keypoints import keypoint_riders
-from biotuch_body.model.kinematics import angles_of, forward
+from biotuch_body.model.kinematics import forward
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact, RefinedBody, Status
 
@@ -57,7 +57,7 @@ class OfflineRefiner:
         bodies = [replace(estimate.body, betas=self._betas) for estimate, _ in piece if estimate.body]
         if self._tuning.smoothing.smooths_offline:
             bodies = smoothed_without_lag(bodies, time_s, self._settings, self._tuning.smoothing)
-        angles = np.array([angles_of(body) for body in bodies])
+        angles = np.array([self._model.angles_of(body) for body in bodies])
         corrections = np.zeros_like(angles)
         outcomes: dict[int, Outcome] = {}
         events = _events(time_s, [contact for _, contact in piece], self._tuning.following)
@@ -66,7 +66,10 @@ class OfflineRefiner:
         for event in events:
             outcomes |= self._refine_event(event, piece, time_s, angles, corrections)
         _ease(corrections, time_s, self._tuning.following)
-        bodies = [corrected(*frame, self._tuning.evidence) for frame in zip(bodies, angles, corrections, strict=True)]
+        bodies = [
+            corrected(self._model, *frame, self._tuning.evidence)
+            for frame in zip(bodies, angles, corrections, strict=True)
+        ]
         placed = [outcomes[frame].placed if frame in outcomes else () for frame in range(len(piece))]
         bodies = self._cleared(clearance, [estimate.stamp_ns for estimate, _ in piece], bodies, placed)
         for frame, (estimate, contact) in enumerate(piece):
@@ -84,7 +87,7 @@ class OfflineRefiner:
         ]
         for frame in reversed(range(len(bodies) - 1)):
             if cleared[frame] is not bodies[frame]:
-                next_push = angles_of(cleared[frame + 1]) - angles_of(bodies[frame + 1])
+                next_push = self._model.angles_of(cleared[frame + 1]) - self._model.angles_of(bodies[frame + 1])
                 step_s = (stamps_ns[frame + 1] - stamps_ns[frame]) / NS_PER_S
                 cleared[frame] = clearance.eased_out(bodies[frame], cleared[frame], next_push, self._shape, step_s)
         return cleared

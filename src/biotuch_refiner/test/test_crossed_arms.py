@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from biotuch_body.model.joints import ARMS, ELBOWS, SHOULDERS, WRISTS
-from biotuch_body.model.kinematics import angles_of, body_of
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.patches import Surface
@@ -26,11 +25,11 @@ CROSSED = [name for name, gesture in GESTURES.items() if gesture.is_crossed]
 def sticking_out(model, estimate, hand):
     """The estimate with one wrist 15 cm nearer the camera, which changes the order of the forearms if it was behind."""
     body = estimate.body
-    angles, wrist = angles_of(body), model.chain(body).joints[WRISTS[hand]]
+    angles, wrist = model.angles_of(body), model.chain(body).joints[WRISTS[hand]]
     terms = plane_terms(WRISTS[hand], 0.0, wrist * (1 - 0.15 / np.linalg.norm(wrist)), np.eye(3), 200.0)
     prior = Prior(angles, np.full_like(angles, 3.0))
     angles, _ = solve(angles, model.rest_joints(body.betas), unknowns(ARMS[hand]), prior, terms, 20)
-    return replace(estimate, body=body_of(angles, body.betas))
+    return replace(estimate, body=model.body_of(angles, body.betas))
 
 
 def arm_joints(model, body):
@@ -59,7 +58,7 @@ def test_both_hands_close_on_the_opposite_arms_with_nothing_buried(model, perfor
         for hand, touch in enumerate(result.touches):
             assert touch.region in ("shoulder", "upper_arm", "forearm")
             assert abs(touch.gap_m) < 0.005
-            assert clearance_m(surface, angles_of(result.body), model.shape(betas), hand) > -0.015
+            assert clearance_m(surface, model.angles_of(result.body), model.shape(betas), hand) > -0.015
         true = arm_joints(model, truths[frame].body)
         bodies = observations[frame][0].body, result.body
         errors_m.append([np.linalg.norm(arm_joints(model, body) - true, axis=1).mean() for body in bodies])

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from biotuch_body.model.joints import ARMS, WRISTS
-from biotuch_body.model.kinematics import angles_of, body_of
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import plane_terms
@@ -43,7 +42,7 @@ def test_the_right_hands_close_their_gaps_within_the_joint_limits(model, perform
     (truths, observations), surface = perform(gesture), Surface(model)
     results = refine(model, observations, causal)
     for frame in np.flatnonzero([truth.contact for truth in truths])[2:]:
-        result, angles = results[frame], angles_of(results[frame].body)
+        result, angles = results[frame], model.angles_of(results[frame].body)
         hands = [hand for hand, gap in enumerate(truths[frame].gaps) if gap]
         assert result.status is Status.REFINED
         assert {touch.hand for touch in result.touches} == {HANDS[hand] for hand in hands}
@@ -177,18 +176,18 @@ def fail_to_close(patch, stamps_ns):
 def deepest_m(model, body):
     """How far the hands and forearms are inside anything."""
     surface, shape = Surface(model), model.shape(body.betas)
-    return -min(clearance_m(surface, angles_of(body), shape, hand) for hand in (0, 1))
+    return -min(clearance_m(surface, model.angles_of(body), shape, hand) for hand in (0, 1))
 
 
 def with_wrist_pushed_back(model, truths, observations, contact, farthest_m):
     """The true bodies as estimates, with the right wrist drifting away from the camera and back."""
     pushed, free = [], unknowns(ARMS[1])
     for truth, (estimate, _), share in zip(truths, observations, np.hanning(len(truths)), strict=True):
-        angles, wrist = angles_of(truth.body), model.chain(truth.body).joints[WRISTS[1]]
+        angles, wrist = model.angles_of(truth.body), model.chain(truth.body).joints[WRISTS[1]]
         terms = plane_terms(WRISTS[1], 0.0, np.add(wrist, (0, 0, share * farthest_m)), np.eye(3), 200.0)
         prior = Prior(angles, np.full_like(angles, 3.0))
         angles, _ = solve(angles, model.rest_joints(truth.body.betas), free, prior, terms, 20)
-        pushed.append((replace(estimate, body=body_of(angles, truth.body.betas)), contact))
+        pushed.append((replace(estimate, body=model.body_of(angles, truth.body.betas)), contact))
     return pushed
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT, ROOT, WRISTS
 from biotuch_body.model.keypoints import keypoint_positions
-from biotuch_body.model.kinematics import TRANS, angles_of, body_of, forward
+from biotuch_body.model.kinematics import TRANS, forward
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import project
 from biotuch_body.render.raster import draw_mesh
@@ -85,7 +85,7 @@ class SimulatedEstimator:
         self._angles = _Drift(random, (TRANS + 1, 3))
         self._wrists = _Drift(random, (len(WRISTS), 3))
         self._keypoints = _Drift(random, (KEYPOINT_COUNT, 2))
-        self._beta_errors = random.normal(0, TUNING.beta_sigma, len(model.shape_directions))
+        self._beta_errors = random.normal(0, TUNING.beta_sigma, model.beta_count)
         self._sigmas = np.zeros((TRANS + 1, 3))
         self._sigmas[ROOT : JOINT["jaw"]] = TUNING.trunk_sigma_rad
         self._sigmas[TRANS] = TUNING.trans_sigma_m
@@ -100,7 +100,7 @@ class SimulatedEstimator:
     def _body(self, time_s: float, truth: Body) -> Body:
         """The truth with errors in every angle, and then with the arms bent to put the wrists in wrong places."""
         betas = truth.betas + self._beta_errors[: len(truth.betas)]
-        rest_joints, true_angles = self._model.rest_joints(betas), angles_of(truth)
+        rest_joints, true_angles = self._model.rest_joints(betas), self._model.angles_of(truth)
         angles = np.clip(true_angles + self._sigmas * self._angles.at(time_s), LOW, HIGH)
         wrists = forward(true_angles, rest_joints).joints[WRISTS] + (angles - true_angles)[TRANS]
         errors = np.array(TUNING.wrist_sigma_m) * self._wrists.at(time_s)
@@ -110,7 +110,7 @@ class SimulatedEstimator:
         terms = plane_terms(WRISTS[:, None], 0.0, targets[:, None], axes, 1 / TUNING.reach_sigma_m)
         prior = Prior(angles, np.full_like(angles, 1 / TUNING.reach_prior_sigma_rad))
         reached = solve(angles, rest_joints, _ARM_ROWS, prior, terms, TUNING.reach_iterations)[0]
-        return body_of(reached, betas)
+        return self._model.body_of(reached, betas)
 
     def _seen_keypoints(self, time_s: float, truth: Body) -> Array:
         """The keypoints with noise. Those outside the image or well behind something are absent."""

@@ -7,7 +7,7 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.axes import Y_UP_FROM_OPTICAL
 from biotuch_body.model.joints import JOINT, ROOT
-from biotuch_body.model.kinematics import TRANS, angles_of, body_of
+from biotuch_body.model.kinematics import TRANS
 from biotuch_body.surface.closing import Gap, hand_gap, region_mask
 from biotuch_core.records import Array, Body, Camera, Contact
 from scipy.spatial.transform import Rotation
@@ -69,7 +69,7 @@ class Participant:
     def __init__(self, model: BodyModel, settings: SimSettings) -> None:
         random = np.random.default_rng([settings.seed, *b"participant"])
         self.model, self.script = model, Script(settings)
-        beta_count = min(TUNING.beta_count, len(model.shape_directions))
+        beta_count = min(TUNING.beta_count, model.beta_count)
         self.betas = np.clip(random.normal(0, TUNING.beta_sigma, beta_count), -TUNING.largest_beta, TUNING.largest_beta)
         guess = Camera.guess(settings.image_width, settings.image_height)
         self.camera = Camera(guess.width, guess.height, guess.fx, guess.fy, guess.cx, guess.cy)
@@ -92,7 +92,7 @@ class Participant:
         angles[JOINT["head"]] += glance * (1 - progress) ** 2
         angles[ROOT] = (self._facing * Rotation.from_rotvec(turn)).as_rotvec()
         angles[TRANS] = self._trans + shift
-        return body_of(angles, self.betas)
+        return self.model.body_of(angles, self.betas)
 
     def truth_at(self, time_s: float) -> Truth:
         act, body = self._act(time_s), self.body_at(time_s)
@@ -103,7 +103,8 @@ class Participant:
             regions[1 - act.hand] = act.gesture.other.site.region
         surface, shape = self._poser.surface, self._poser.shape
         gaps = {
-            hand: hand_gap(surface, angles_of(body), shape, hand, region_mask([name])) for hand, name in regions.items()
+            hand: hand_gap(surface, self.model.angles_of(body), shape, hand, region_mask([name]))
+            for hand, name in regions.items()
         }
         if (gap := gaps[act.hand]) and gap.region == "hand":
             gaps[1 - act.hand] = gap._replace(hand_vertex=gap.body_vertex, body_vertex=gap.hand_vertex)

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from biotuch_body.model import load_body_model
-from biotuch_body.model.joints import WRISTS
+from biotuch_body.model.joints import ARMS, WRISTS
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, keypoint_positions
-from biotuch_body.model.kinematics import angles_of
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import project
 from biotuch_body.surface.closing import hand_gap
@@ -17,6 +16,7 @@ from biotuch_sim.gestures import CATEGORIES, GESTURES, gesture_names
 from biotuch_sim.impedance import Impedance
 from biotuch_sim.mistakes import SimulatedEstimator
 from biotuch_sim.participant import Participant
+from biotuch_sim.posing import Poser
 from biotuch_sim.script import Script
 from biotuch_sim.settings import SimSettings
 from hypothesis import given, settings
@@ -55,7 +55,7 @@ def test_motion_is_smooth_within_limits_and_never_buries_a_hand(participant):
     surface, shape, wrists = Surface(MODEL), MODEL.shape(participant.betas), []
     for time_s in np.arange(0, participant.script.duration_s + 1, 1 / 20):
         body = participant.body_at(time_s)
-        angles = angles_of(body)
+        angles = MODEL.angles_of(body)
         assert ((angles >= LOW - 1e-6) & (angles <= HIGH + 1e-6)).all()
         gaps = filter(None, (hand_gap(surface, angles, shape, hand) for hand in (0, 1)))
         assert min((gap.distance_m for gap in gaps), default=0) > -0.004, time_s
@@ -122,3 +122,12 @@ def test_a_list_of_gestures_is_understood_or_refused_by_name(words):
 def test_a_misspelt_gesture_gets_a_suggestion():
     with pytest.raises(BioTuchError, match="did you mean 'forehead'"):
         SimSettings(gestures="nose,forhead")
+
+
+@pytest.mark.parametrize("name", ["nose", "chest", "palms", "hug"])
+def test_a_model_with_sloping_arms_is_posed_alike(sloped_model, name):
+    arms = []
+    for model in (MODEL, sloped_model):
+        held = Poser(model, np.zeros(10), seated=False).key_poses(GESTURES[name], 0).held[0]
+        arms.append(model.chain(model.body_of(held, np.zeros(10))).joints[ARMS])
+    assert np.abs(arms[0] - arms[1]).max() < 0.01  # The two skins fold differently at the elbow and the armpit.

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ARMS, WRISTS
-from biotuch_body.model.kinematics import angles_of
 from biotuch_body.surface.closing import hand_gap
 from biotuch_body.surface.patches import Surface
 from biotuch_body.surface.regions import TRUNK
@@ -32,7 +31,8 @@ class Ruler:
     def true_pairs(self, truth: Body) -> Array:
         """(2, 2): for each hand that touches, its vertex and the touched one, and else -1."""
         gaps = (
-            hand_gap(self._surface, angles_of(truth), self._model.shape(truth.betas), hand) for hand in range(len(ARMS))
+            hand_gap(self._surface, self._model.angles_of(truth), self._model.shape(truth.betas), hand)
+            for hand in range(len(ARMS))
         )
         return np.array(
             [(gap.hand_vertex, gap.body_vertex) if gap and gap.distance_m <= TOUCHING_M else (-1, -1) for gap in gaps]
@@ -60,7 +60,7 @@ class Ruler:
             yield "pa_v2v_mm", errors_mm[parts == hand if parts[on_body] == TRUNK else parts != TRUNK].mean()
             yield from zip(("shoulder_mm", "elbow_mm", "wrist_mm"), joint_errors_mm[ARMS[hand]], strict=True)
             yield "v_distance_mm", 1000 * float(np.linalg.norm(vertices[on_hand] - vertices[on_body]))
-            gap = hand_gap(self._surface, angles_of(body), model.shape(body.betas), hand)
+            gap = hand_gap(self._surface, self._model.angles_of(body), model.shape(body.betas), hand)
             gap_m, touched = (gap.distance_m, gap.body_vertex) if gap else (np.inf, on_body)
             is_clean = BURIED_M <= gap_m <= TOUCHING_M
             is_near = np.linalg.norm(true_vertices[touched] - true_vertices[on_body]) < _RIGHT_PLACE_M

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, keypoint_riders
-from biotuch_body.model.kinematics import angles_of, forward, place_all
+from biotuch_body.model.kinematics import forward, place_all
 from biotuch_body.projection import rays_of
 from biotuch_core.records import NS_PER_S, Array, BodyEstimate
 from biotuch_refiner.faults import fault_of
@@ -173,7 +173,7 @@ def _motion(model: BodyModel, estimates: Sequence[BodyEstimate], stamps_ns: Arra
         return None
     bodies = [estimate.body for estimate in around if estimate.body]
     riders, rest_joints = keypoint_riders(model, bodies[0].betas), model.rest_joints(bodies[0].betas)
-    points = np.array([place_all(forward(angles_of(body), rest_joints), *riders) for body in bodies])
+    points = np.array([place_all(forward(model.angles_of(body), rest_joints), *riders) for body in bodies])
     time_s, moves_m = np.array([estimate.stamp_ns - at_ns for estimate in around]) / NS_PER_S, _moves(around, points)
     steps_s = np.diff(time_s)
     velocities = gaussian_filter1d(moves_m / steps_s[:, None, None], TUNING.smooth_s / np.median(steps_s), axis=0)

@@ -13,8 +13,9 @@ from biotuch_core.errors import BioTuchError, existing_file
 from biotuch_core.records import JOINT_COUNT, Array, Body
 
 from biotuch_body.model.joints import LANDMARK_VERTICES, PARENTS
-from biotuch_body.model.kinematics import Chain, angles_of, forward
-from biotuch_body.model.skinning import Skin, skin_vertices
+from biotuch_body.model.kinematics import TRANS, Chain, forward, to_angles, to_rotvecs
+from biotuch_body.model.skinning import Skin, bind_chain, skin_vertices
+from biotuch_body.model.t_pose import BindTurns, bind_turns, t_posed_joints
 
 OPEN_BODY = Path(__file__).parents[1] / "data" / "open_body.npz"
 _REMEDY = "pass SMPLX_NEUTRAL.npz (or _MALE, _FEMALE) from smpl-x.is.tue.mpg.de, or nothing for the open body"
@@ -31,29 +32,34 @@ _HASH_LENGTH = 16
 
 
 class Shape(NamedTuple):
-    """A person's body at rest."""
+    """A person's body in the T-pose, and in the bind pose, from which skinning and `Body.pose_rotvecs` start."""
 
     vertices: Array
     """(V, 3) float32."""
     joints: Array
     """(55, 3)."""
+    bind_vertices: Array
+    bind_joints: Array
 
 
 @dataclass(frozen=True, eq=False)
 class BodyModel:
-    """A mesh and skeleton in SMPL-X's layout, and how shape and pose move them."""
+    """A mesh and skeleton in SMPL-X's layout, and how shape and pose move them.
+
+    What is named `bind_` is as the file has it. Whatever else is at rest is in the T-pose (see `t_pose`).
+    """
 
     name: str
     hash: str
-    template: Array
+    bind_template: Array
     """(V, 3) float32."""
     faces: Array
     """(F, 3) int64."""
-    shape_directions: Array
-    """(B, V, 3) float32."""
-    joint_template: Array
+    bind_directions: Array
+    """(B, V, 3) float32: how each beta moves the vertices."""
+    bind_joint_template: Array
     """(55, 3)."""
-    joint_directions: Array
+    bind_joint_directions: Array
     """(B, 55, 3): how each beta moves the joints."""
     weights: Array
     """(V, 55) float32."""
@@ -62,6 +68,29 @@ class BodyModel:
     """(2, 45), left then right."""
     hand_components: Array
     """(2, 45, 45), one component a row."""
+
+    @property
+    def beta_count(self) -> int:
+        return len(self.bind_directions)
+
+    @cached_property
+    def bind_turns(self) -> BindTurns:
+        return bind_turns(self.bind_joint_template)
+
+    @cached_property
+    def joint_template(self) -> Array:
+        """(55, 3): the mean body's joints."""
+        return t_posed_joints(self.bind_joint_template, self.bind_turns)
+
+    @cached_property
+    def joint_directions(self) -> Array:
+        """(B, 55, 3): how each beta moves them."""
+        return t_posed_joints(self.bind_joint_directions, self.bind_turns)
+
+    @cached_property
+    def template(self) -> Array:
+        """(V, 3) float32: the mean body."""
+        return self.shape(np.zeros(1)).vertices
 
     @cached_property
     def owners(self) -> Array:
@@ -74,30 +103,47 @@ class BodyModel:
         moves = betas[:count] @ self.joint_directions[:count].reshape(count, self.joint_template.size)
         return np.asarray(self.joint_template + moves.reshape(-1, 3))
 
+    def bind_joints(self, betas: Array) -> Array:
+        """(55, 3): the same joints in the bind pose."""
+        count = min(len(betas), self.beta_count)
+        return np.asarray(self.bind_joint_template + np.tensordot(betas[:count], self.bind_joint_directions[:count], 1))
+
     def shape(self, betas: Array) -> Shape:
         """The body at rest. Betas beyond the model's shape directions are ignored.
 
         The result is cached, so callers share its arrays and must not write to them.
         """
-        return _shape(self, np.asarray(betas[: len(self.shape_directions)], float).tobytes())
+        return _shape(self, np.asarray(betas[: self.beta_count], float).tobytes())
+
+    def angles_of(self, body: Body) -> Array:
+        """(56, 3): the body's pose as the solver's `angles`."""
+        return to_angles(body.pose_rotvecs, body.trans, self.bind_turns.quaternions)
+
+    def body_of(self, angles: Array, betas: Array) -> Body:
+        """The inverse of `angles_of`."""
+        return Body(to_rotvecs(angles, self.bind_turns.quaternions), angles[TRANS].copy(), betas)
 
     def chain(self, body: Body) -> Chain:
         """The body's posed skeleton."""
-        return forward(angles_of(body), self.rest_joints(body.betas))
+        return forward(self.angles_of(body), self.rest_joints(body.betas))
 
     def vertices(self, body: Body, which: Array | None = None) -> Array:
         """(V, 3) in the camera's frame, or just the vertices `which`."""
         shape = self.shape(body.betas)
-        chosen = np.arange(len(self.template)) if which is None else which
-        chain = forward(angles_of(body), shape.joints)
-        return skin_vertices(self.skin, chain, shape.vertices, shape.joints, chosen)
+        chosen = np.arange(len(self.bind_template)) if which is None else which
+        chain = bind_chain(forward(self.angles_of(body), shape.joints), self.bind_turns.rotmats)
+        return skin_vertices(self.skin, chain, shape.bind_vertices, shape.bind_joints, chosen)
 
 
 @lru_cache(maxsize=4)
 def _shape(model: BodyModel, betas_bytes: bytes) -> Shape:
     betas = np.frombuffer(betas_bytes)
-    moves = np.einsum("b,bvx->vx", betas.astype(np.float32), model.shape_directions[: len(betas)])
-    return Shape(model.template + moves, model.rest_joints(betas))
+    moves = np.einsum("b,bvx->vx", betas.astype(np.float32), model.bind_directions[: len(betas)])
+    bind_vertices, bind_joints = model.bind_template + moves, model.bind_joints(betas)
+    t_pose = Chain(np.ascontiguousarray(model.bind_turns.rotmats.transpose(0, 2, 1)), model.rest_joints(betas))
+    uncorrected = model.skin._replace(features=model.skin.features[:0])
+    vertices = skin_vertices(uncorrected, t_pose, bind_vertices, bind_joints, np.arange(len(bind_vertices)))
+    return Shape(vertices.astype(np.float32), t_pose.joints, bind_vertices, bind_joints)
 
 
 @lru_cache(maxsize=2)
@@ -116,11 +162,11 @@ def load_body_model(path: Path | str | None = None) -> BodyModel:
     return BodyModel(
         name=found.stem,
         hash=hashlib.sha256(identity).hexdigest()[:_HASH_LENGTH],
-        template=template,
+        bind_template=template,
         faces=faces,
-        shape_directions=shapes,
-        joint_template=regressor @ template,
-        joint_directions=regressor @ shapes,
+        bind_directions=shapes,
+        bind_joint_template=regressor @ template,
+        bind_joint_directions=regressor @ shapes,
         weights=weights,
         skin=_sparse_skin(weights, arrays["posedirs"]),
         hand_means=np.stack([arrays["hands_meanl"], arrays["hands_meanr"]]).astype(float),

@@ -1,4 +1,4 @@
-"""SMPL-X's 55 joints by name. At rest the body faces +z with +y up, and its left arm points along +x."""
+"""SMPL-X's 55 joints by name. In the T-pose the body faces +z with +y up, and its left arm points along +x."""
 
 import numpy as np
 from biotuch_core.records import HANDS

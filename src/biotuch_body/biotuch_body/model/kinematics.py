@@ -1,18 +1,19 @@
 """Forward kinematics, and the axis about which each angle turns the body.
 
 `angles` is the (56, 3) array that the solver works on: the root's rotation vector, every other joint's twist and swing
-(see `rotations`), and the translation in row `TRANS`.
+(see `rotations`), and the translation in row `TRANS`. All are zero in the T-pose (see `t_pose`).
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_core.records import Array, Body
+from biotuch_core.records import Array
 
 from biotuch_body.jit import kernel
 from biotuch_body.model.joints import PARENTS, ROOT
 from biotuch_body.rotations import (
     compose,
+    inverted,
     left_jacobian_times,
     put_quaternion,
     quaternion,
@@ -32,38 +33,34 @@ class Chain(NamedTuple):
     """A posed skeleton, in the camera's frame."""
 
     glob_rotmats: Array
-    """(55, 3, 3)."""
+    """(55, 3, 3): each joint's turn from the T-pose."""
     joints: Array
     """(55, 3)."""
 
 
 @kernel
-def to_angles(pose_rotvecs: Array, trans: Array) -> Array:
+def to_angles(pose_rotvecs: Array, trans: Array, bind_quaternions: Array) -> Array:
     """(56, 3) `angles` of a pose and its translation."""
     angles = np.empty((TRANS + 1, 3))
     put(angles, ROOT, row(pose_rotvecs, ROOT))
     for joint in range(ROOT + 1, TRANS):
-        put(angles, joint, twist_swing_of(quaternion(row(pose_rotvecs, joint))))
+        above, own = quaternion_row(bind_quaternions, PARENTS[joint]), quaternion_row(bind_quaternions, joint)
+        from_bind_pose = quaternion(row(pose_rotvecs, joint))
+        put(angles, joint, twist_swing_of(compose(inverted(above), compose(from_bind_pose, own))))
     put(angles, TRANS, vector(trans))
     return angles
 
 
 @kernel
-def to_rotvecs(angles: Array) -> Array:
+def to_rotvecs(angles: Array, bind_quaternions: Array) -> Array:
     """(55, 3) `pose_rotvecs`."""
     pose_rotvecs = np.empty((TRANS, 3))
     put(pose_rotvecs, ROOT, rotvec_of(quaternion(row(angles, ROOT))))
     for joint in range(ROOT + 1, TRANS):
-        put(pose_rotvecs, joint, rotvec_of(twist_swing_quaternion(row(angles, joint))))
+        above, own = quaternion_row(bind_quaternions, PARENTS[joint]), quaternion_row(bind_quaternions, joint)
+        from_t_pose = twist_swing_quaternion(row(angles, joint))
+        put(pose_rotvecs, joint, rotvec_of(compose(above, compose(from_t_pose, inverted(own)))))
     return pose_rotvecs
-
-
-def angles_of(body: Body) -> Array:
-    return to_angles(body.pose_rotvecs, body.trans)
-
-
-def body_of(angles: Array, betas: Array) -> Body:
-    return Body(to_rotvecs(angles), angles[TRANS].copy(), betas)
 
 
 @kernel

@@ -1,7 +1,9 @@
 """How far each joint can turn, as bounds on the solver's `angles`.
 
-The bounds are generous: they rule out what no adult can do, and leave room for the way that SMPL-X estimators share
-a twist between neighbouring joints.
+They are measured from the T-pose, so they hold for any model. Those of the arm are the clinical ranges of the American
+Academy of Orthopaedic Surgeons, with a margin for supple people. The shoulder's are those of the whole shoulder girdle,
+so that they admit every posture while the collar stays still. Its twist is wide because swinging the arm forward from
+hanging counts as twist too. The forearm's turn, of about 90 degrees each way, is shared by the elbow and the wrist.
 """
 
 import numpy as np
@@ -29,9 +31,9 @@ _LEFT: dict[str, _Degrees] = {
     "foot": ((-45, 30), (-5, 5), (-5, 5)),
     "eye": ((-30, 30), (-40, 40), (0, 0)),
     "collar": ((-25, 25), (-35, 25), (-30, 45)),
-    "shoulder": ((-140, 120), (-140, 70), (-110, 100)),
-    "elbow": ((-95, 60), (-155, 0), (-25, 25)),
-    "wrist": ((-100, 60), (-45, 35), (-80, 80)),
+    "shoulder": ((-155, 150), (-135, 85), (-115, 110)),
+    "elbow": ((-75, 60), (-155, 0), (-15, 15)),
+    "wrist": ((-55, 45), (-30, 45), (-85, 80)),
     **{f"{finger}1": ((-10, 10), (-25, 25), (-95, 30)) for finger in FINGERS},
     **{f"{finger}2": ((0, 0), (0, 0), (-110, 5)) for finger in FINGERS},
     **{f"{finger}3": ((0, 0), (0, 0), (-80, 10)) for finger in FINGERS},

@@ -1,4 +1,7 @@
-"""Linear blend skinning with pose correctives, for all vertices or just those in play."""
+"""Linear blend skinning with pose correctives, for all vertices or just those in play.
+
+Skinning starts from the bind pose of the model's file, as SMPL-X's does. So every `chain` here is a `bind_chain`.
+"""
 
 from typing import NamedTuple
 
@@ -24,6 +27,17 @@ class Skin(NamedTuple):
     """(C, 3, F) float32: the rows and columns of `posedirs` that are not all zero."""
     features: Array
     """(F,): the columns of `posedirs` that were kept."""
+
+
+@kernel
+def bind_chain(chain: Chain, bind_rotmats: Array) -> Chain:
+    """The same skeleton, with each joint's turn measured from the bind pose instead of the T-pose."""
+    glob_rotmats = np.empty_like(chain.glob_rotmats)
+    for joint in range(len(glob_rotmats)):
+        for axis in range(3):
+            column = rotate(chain.glob_rotmats, joint, row(bind_rotmats[joint], axis))
+            glob_rotmats[joint, 0, axis], glob_rotmats[joint, 1, axis], glob_rotmats[joint, 2, axis] = column
+    return Chain(glob_rotmats, chain.joints)
 
 
 @kernel
@@ -56,14 +70,14 @@ def corrective(skin: Skin, features: Array, vertex: int) -> Vector:
 
 @kernel
 def skinned(
-    skin: Skin, chain: Chain, rest_joints: Array, vertex: int, rest: Vector, normal: Vector
+    skin: Skin, chain: Chain, bind_joints: Array, vertex: int, rest: Vector, normal: Vector
 ) -> tuple[Vector, Vector]:
     """Where a vertex's rest position and normal go."""
     position = direction = 0.0, 0.0, 0.0
     for influence in range(skin.starts[vertex], skin.starts[vertex + 1]):
         joint = skin.joints[influence]
         weight = skin.weights[influence]
-        from_joint = sub(rest, row(rest_joints, joint))
+        from_joint = sub(rest, row(bind_joints, joint))
         moved = add(row(chain.joints, joint), rotate(chain.glob_rotmats, joint, from_joint))
         position = add(position, scale(moved, weight))
         direction = add(direction, scale(rotate(chain.glob_rotmats, joint, normal), weight))
@@ -71,13 +85,13 @@ def skinned(
 
 
 @kernel
-def skin_vertices(skin: Skin, chain: Chain, rest_vertices: Array, rest_joints: Array, which: Array) -> Array:
+def skin_vertices(skin: Skin, chain: Chain, bind_vertices: Array, bind_joints: Array, which: Array) -> Array:
     """(len(which), 3) posed vertices."""
     features = pose_features(chain, skin.features)
     posed = np.empty((len(which), 3))
     for index in range(len(which)):
         vertex = which[index]
-        rest = add(row(rest_vertices, vertex), corrective(skin, features, vertex))
-        position, _ = skinned(skin, chain, rest_joints, vertex, rest, (0.0, 0.0, 1.0))
+        rest = add(row(bind_vertices, vertex), corrective(skin, features, vertex))
+        position, _ = skinned(skin, chain, bind_joints, vertex, rest, (0.0, 0.0, 1.0))
         put(posed, index, position)
     return posed

@@ -8,7 +8,7 @@ from biotuch_core.records import HANDS, Array, Body, BodyEstimate
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ROOT
 from biotuch_body.model.keypoints import KEYPOINT, Riders, keypoint_riders
-from biotuch_body.model.kinematics import TRANS, angles_of, forward, place_all
+from biotuch_body.model.kinematics import TRANS, forward, place_all
 from biotuch_body.projection import rays_of
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import image_terms
@@ -55,7 +55,7 @@ _UPRIGHT = np.pi * np.array([(np.cos(half), 0, np.sin(half)) for half in _HALF_T
 def fitted_root(model: BodyModel, estimate: BodyEstimate, near: Body | None) -> Body:
     """The estimate's body, placed on its keypoints starting from the root of `near`, which it takes if it has none."""
     assert estimate.body is not None
-    last = angles_of(near) if near else None
+    last = model.angles_of(near) if near else None
     angles = _fitted(model, estimate, estimate.body, last)
     pose_rotvecs = estimate.body.pose_rotvecs.copy()
     pose_rotvecs[ROOT] = angles[ROOT]
@@ -77,7 +77,7 @@ def seen_trunk(model: BodyModel, estimate: BodyEstimate, body: Body) -> tuple[Ri
 
 def _fitted(model: BodyModel, estimate: BodyEstimate, body: Body, last: Array | None) -> Array:
     """The angles of `body` with its root fitted. `last` is the angles of an earlier frame, if there is one."""
-    angles = angles_of(body)
+    angles = model.angles_of(body)
     rest_joints = model.rest_joints(body.betas)
     riders, rays, confidence = seen_trunk(model, estimate, body)
     if len(rays) < FEWEST_KEYPOINTS:

@@ -9,10 +9,10 @@ from biotuch_core.records import Array
 from biotuch_body.jit import kernel
 from biotuch_body.model import BodyModel, Shape
 from biotuch_body.model.kinematics import Chain, forward
-from biotuch_body.model.skinning import Skin, corrective, pose_features, skinned
+from biotuch_body.model.skinning import Skin, bind_chain, corrective, pose_features, skinned
 from biotuch_body.render.raster import vertex_normals
 from biotuch_body.surface.regions import HIDDEN, REGION, SOLID, TRUNK, vertex_parts, vertex_regions
-from biotuch_body.vectors import add, norm, put, row, sub
+from biotuch_body.vectors import Vector, add, norm, put, row, sub
 
 
 class PatchTuning(NamedTuple):
@@ -55,6 +55,7 @@ class Mesh(NamedTuple):
     parts: Array
     owners: Array
     rest_normals: Array
+    bind_normals: Array
     on_rim: Array
     """Whether the vertex is next to another part."""
     fan_starts: Array
@@ -72,6 +73,7 @@ class Posed(NamedTuple):
     skin: Skin
     shape: Shape
     chain: Chain
+    bind_chain: Chain
     features: Array
     """The pose features that `corrections` were made for."""
     corrections: Array
@@ -110,10 +112,12 @@ class Surface:
         `close` and `hand_gap` pose it too, so copy whatever must outlive a call to either. The arrays are reused
         because a pose near the last one keeps its pose correctives, which are costly to compute.
         """
+        chain = forward(angles, shape.joints)
         posed = Posed(
             skin=self.model.skin,
             shape=shape,
-            chain=forward(angles, shape.joints),
+            chain=chain,
+            bind_chain=bind_chain(chain, self.model.bind_turns.rotmats),
             features=self._features,
             corrections=self._corrections,
             is_corrected=self._is_corrected,
@@ -128,9 +132,16 @@ class Surface:
 
 
 @kernel
+def _skinned(posed: Posed, mesh: Mesh, vertex: int) -> tuple[Vector, Vector]:
+    """A vertex's position and normal, with whatever correction it last had."""
+    rest = add(row(posed.shape.bind_vertices, vertex), row(posed.corrections, vertex))
+    return skinned(posed.skin, posed.bind_chain, posed.shape.bind_joints, vertex, rest, row(mesh.bind_normals, vertex))
+
+
+@kernel
 def _restart(posed: Posed, mesh: Mesh, patches: Patches) -> None:
     """Forget what was skinned for the last pose, and place the seeds for this one."""
-    features = pose_features(posed.chain, posed.skin.features)
+    features = pose_features(posed.bind_chain, posed.skin.features)
     stale = False
     for index in range(len(features)):
         stale |= not abs(features[index] - posed.features[index]) <= TUNING.stale_feature
@@ -142,8 +153,7 @@ def _restart(posed: Posed, mesh: Mesh, patches: Patches) -> None:
     # Seeds only guide the search, so they make do with whatever correction they last had.
     for patch in range(len(patches.radii)):
         seed = patches.members[patches.starts[patch]]
-        rest = add(row(posed.shape.vertices, seed), row(posed.corrections, seed))
-        point, normal = skinned(posed.skin, posed.chain, posed.shape.joints, seed, rest, row(mesh.rest_normals, seed))
+        point, normal = _skinned(posed, mesh, seed)
         posed.seeds[0, patch], posed.seeds[1, patch], posed.seeds[2, patch] = point
         put(posed.seed_normals, patch, normal)
 
@@ -153,8 +163,7 @@ def skin_vertex(posed: Posed, mesh: Mesh, vertex: int) -> None:
     """Make `points` and `normals` valid for one vertex. Callers check `is_skinned` first."""
     if not posed.is_corrected[vertex]:
         put(posed.corrections, vertex, corrective(posed.skin, posed.features, vertex))
-    rest = add(row(posed.shape.vertices, vertex), row(posed.corrections, vertex))
-    point, normal = skinned(posed.skin, posed.chain, posed.shape.joints, vertex, rest, row(mesh.rest_normals, vertex))
+    point, normal = _skinned(posed, mesh, vertex)
     put(posed.points, vertex, point)
     put(posed.normals, vertex, normal)
     posed.is_corrected[vertex] = posed.is_skinned[vertex] = True
@@ -191,7 +200,9 @@ def _topology(model: BodyModel) -> tuple[Mesh, Patches]:
     corners = corners[np.argsort(corners[:, 0], kind="stable")]
     fan_starts = np.searchsorted(corners[:, 0], np.arange(len(template) + 1))
     normals = vertex_normals(template, model.faces)
-    mesh = Mesh(regions, parts, model.owners, normals, on_rim, fan_starts, np.ascontiguousarray(corners[:, 1:]))
+    bind_normals = vertex_normals(model.bind_template.astype(float), model.faces)
+    fans = np.ascontiguousarray(corners[:, 1:])
+    mesh = Mesh(regions, parts, model.owners, normals, bind_normals, on_rim, fan_starts, fans)
     return mesh, _patches(mesh, template)
 
 

@@ -84,7 +84,7 @@ class Figures:
     """Every person's `Figure`, which is linear in their betas."""
 
     def __init__(self, model: BodyModel) -> None:
-        self._model = model
+        self.model = model
         self._chin = _chin_vertex(model)
         self._mean = self._measure(np.zeros(BETA_COUNT))
         units = [self._measure(betas) for betas in np.eye(BETA_COUNT)]
@@ -102,8 +102,8 @@ class Figures:
         return Figure(rest_joints, self._mean.joints, self._mean.offsets + self._offset_directions @ betas)
 
     def _measure(self, betas: Array) -> Figure:
-        shape = self._model.shape(betas)
-        riders = keypoint_riders(self._model, betas)
+        shape = self.model.shape(betas)
+        riders = keypoint_riders(self.model, betas)
         joints = np.full(len(POINT), JOINT["head"])
         offsets = np.zeros((len(POINT), 3))
         joints[: len(riders.joints)], offsets[: len(riders.joints)] = riders

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import FINGER_JOINTS, JOINT, PARENTS, ROOT, SHOULDERS
-from biotuch_body.model.kinematics import TRANS, body_of, forward, place_all
+from biotuch_body.model.kinematics import TRANS, forward, place_all
 from biotuch_body.projection import project, rays_of
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve, unknowns
 from biotuch_body.solver.terms import IMAGE, join
@@ -85,7 +85,7 @@ class BodyFit:
             self._start(landmarks.pose, camera, seen, rays, _unknowns(hands))
         else:
             self._follow(seen, rays, hands, elapsed_s)
-        body = body_of(self._angles, self._shape.betas)
+        body = self._figures.model.body_of(self._angles, self._shape.betas)
         keypoints = self._model_keypoints(seen.keypoints, camera)
         self._frame = self._frame + 1
         self._had_hands = hands

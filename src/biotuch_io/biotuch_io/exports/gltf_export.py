@@ -55,7 +55,8 @@ class _Document:
 
 def export(path: Path, result: Result, model: BodyModel) -> None:
     """Binary, unless the name ends in .gltf. Pose correctives are left out, since glTF has none."""
-    document, (vertices, joints) = _Document(), model.shape(result.betas)
+    document, shape = _Document(), model.shape(result.betas)
+    vertices, joints = shape.bind_vertices, shape.bind_joints
     unbind = np.tile(np.eye(4), (len(joints), 1, 1))
     unbind[:, 3, :3] = -joints  # glTF's matrices go column by column.
     skin = gltf.Skin(joints=list(range(len(joints))), skeleton=ROOT, inverseBindMatrices=document.add(unbind))

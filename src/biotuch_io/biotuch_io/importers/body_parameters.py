@@ -40,7 +40,7 @@ def is_smpl(person: Parameters) -> bool:
 def body_from(person: Parameters, model: BodyModel, adds_hand_mean: bool) -> Body:
     """A missing root is zero. SMPL's shape space is not SMPL-X's, so its betas are dropped and its hands relaxed."""
     betas, trans = _first(person, _SHAPE_KEYS), _first(person, _TRANS_KEYS)
-    betas = np.zeros(10) if betas is None or is_smpl(person) else betas.flat[: len(model.shape_directions)]
+    betas = np.zeros(10) if betas is None or is_smpl(person) else betas.flat[: model.beta_count]
     if "rotvec" in person:
         return _from_multi_hmr(person, model, betas)
     pose_rotvecs = _from_parts(person, model) if "body_pose" in person else whole_pose(_first(person, _WHOLE_POSE_KEYS))

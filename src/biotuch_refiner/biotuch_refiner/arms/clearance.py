@@ -13,7 +13,7 @@ import math
 import numpy as np
 from biotuch_body.model import Shape
 from biotuch_body.model.joints import ARMS, WRISTS
-from biotuch_body.model.kinematics import TRANS, angles_of, forward
+from biotuch_body.model.kinematics import TRANS, forward
 from biotuch_body.solver.least_squares import Prior, unknowns
 from biotuch_body.solver.terms import join
 from biotuch_body.surface.clearing import sunk_depths
@@ -32,6 +32,7 @@ class Clearance:
 
     def __init__(self, surface: Surface, tuning: RefinerTuning) -> None:
         self._surface = surface
+        self._model = surface.model
         self._tuning = tuning
         self._push = np.zeros((TRANS + 1, 3))
         self._stamp_ns = -math.inf
@@ -46,7 +47,7 @@ class Clearance:
         """`body` with its buried arms pushed out, but for those that a touch has `placed`. A clear body is kept."""
         tuning = self._tuning
         loose = tuple(arm for arm in BOTH_HANDS if arm not in placed and tuning.closing.keeps_out)
-        angles = angles_of(body)
+        angles = self._model.angles_of(body)
         last_push, self._push = self._push, np.zeros_like(angles)
         elapsed_s, self._stamp_ns = (stamp_ns - self._stamp_ns) / NS_PER_S, stamp_ns
         depths_m = sunk_depths(self._surface, angles, shape, loose) if loose else np.zeros(len(ARMS))
@@ -62,18 +63,18 @@ class Clearance:
         longest_m = np.minimum(tuning.clearance.push_per_depth * depths_m, tuning.clearance.longest_push_m)
         shown = _towards(angles, shown, shape, longest_m)
         self._push = shown - angles
-        return corrected(body, angles, self._push, tuning.evidence)
+        return corrected(self._model, body, angles, self._push, tuning.evidence)
 
     def eased_out(self, body: Body, cleared: Body, next_push: Array, shape: Shape, step_s: float) -> Body:
         """`cleared`, which `step` made of `body`, with its push within reach of the one `step_s` later.
 
         Only a whole recording tells when an arm will come clear, and so lets a push be undone in good time.
         """
-        angles, pushed = angles_of(body), angles_of(cleared)
+        angles, pushed = self._model.angles_of(body), self._model.angles_of(cleared)
         arms = [arm for arm in BOTH_HANDS if (pushed != angles)[ARMS[arm]].any()]
         longest_m = np.full(len(ARMS), self._tuning.clearance.fastest_m_per_s * step_s)
         shown = _towards(with_arms(angles, angles + next_push, arms), pushed, shape, longest_m)
-        return corrected(body, angles, shown - angles, self._tuning.evidence)
+        return corrected(self._model, body, angles, shown - angles, self._tuning.evidence)
 
     def _least_change(self, angles: Array, shape: Shape, arms: list[int]) -> Problem:
         """Asks that these arms stay as they are, and go no further past a limit."""

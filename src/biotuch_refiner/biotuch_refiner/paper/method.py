@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ROOT
-from biotuch_body.model.kinematics import angles_of
 from biotuch_body.solver.placement import fitted_root
 from biotuch_body.surface.closing import hand_gap
 from biotuch_body.surface.patches import Surface
@@ -64,8 +63,8 @@ def refine_as_paper(
 
 def _touches(surface: Surface, before: Body, after: Body, hands: list[int]) -> Iterator[Touch]:
     for hand in sorted(hands):
-        was = hand_gap(surface, angles_of(before), surface.model.shape(before.betas), hand)
-        now = hand_gap(surface, angles_of(after), surface.model.shape(after.betas), hand)
+        was = hand_gap(surface, surface.model.angles_of(before), surface.model.shape(before.betas), hand)
+        now = hand_gap(surface, surface.model.angles_of(after), surface.model.shape(after.betas), hand)
         if now:
             gap_before_m = was.distance_m if was else np.nan
             yield Touch(HANDS[hand], now.region, now.point_camera, gap_before_m, now.distance_m)

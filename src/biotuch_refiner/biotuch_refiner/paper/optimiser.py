@@ -60,7 +60,8 @@ class _Points:
         shape = model.shape(body.betas)
         riding_on, offsets = keypoint_riders(model, body.betas)
         # The keypoints and the joints are skinned as further vertices, each bound to one joint.
-        rest = np.vstack([shape.vertices[vertices], shape.joints[riding_on] + offsets, shape.joints])
+        keypoints = shape.bind_joints[riding_on] + np.einsum("kab,kb->ka", model.bind_turns.rotmats[riding_on], offsets)
+        rest = np.vstack([shape.bind_vertices[vertices], keypoints, shape.bind_joints])
         weights = np.vstack([model.weights[vertices], np.eye(JOINT_COUNT)[[*riding_on, *range(JOINT_COUNT)]]])
         rows = model.skin.corrective_rows[vertices]
         corrected = np.flatnonzero(rows >= 0)
