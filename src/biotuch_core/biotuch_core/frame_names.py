@@ -10,9 +10,14 @@ def body_id(namespace: str) -> str:
     return namespace.strip("/").replace("/", "_") or DEFAULT_NAMESPACE
 
 
-def upright_frame(namespace: str) -> str:
-    """At the camera: x along its view, y left, z up."""
+def link_frame(namespace: str) -> str:
+    """At the camera, and tilted with it: x along its view, y left, z towards the top of its image."""
     return f"{body_id(namespace)}_camera_link"
+
+
+def level_frame(namespace: str) -> str:
+    """At the camera, without its pitch: x level and ahead, y left, z up."""
+    return f"{body_id(namespace)}_camera_level"
 
 
 def optical_frame(namespace: str) -> str:

@@ -14,17 +14,24 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import (
     DISTORTION_MODELS,
     DISTORTION_SIZES,
+    HANDS,
     JOINT_COUNT,
     KEYPOINT_COUNT,
     NS_PER_S,
+    REGIONS,
+    SLOPE_COLUMNS,
+    TOUCHING_PARTS,
     Array,
     Body,
     BodyEstimate,
     Camera,
     Contact,
+    ContactPatch,
     ContactState,
+    Doubt,
     ImpedanceBlock,
     RefinedBody,
+    Sightings,
     Status,
     Touch,
     TouchEvent,
@@ -79,6 +86,7 @@ class MessageWriter:
             depth_sigma_m=float(estimate.depth_sigma_m),
             body_model=estimate.body_model,
             simulated=bool(estimate.simulated),
+            sightings=[self._sightings(estimate.sightings)] if estimate.sightings else [],
         )
 
     def refined(self, refined: RefinedBody, frame_id: str = CAMERA_FRAME) -> Any:
@@ -89,6 +97,9 @@ class MessageWriter:
             status=str(refined.status),
             touches=[self._touch(touch) for touch in refined.touches],
             simulated=bool(refined.simulated),
+            patches=[self._patch(patch) for patch in refined.patches],
+            doubts=int(refined.doubts),
+            joint_doubts=self._numbers(refined.joint_doubts, np.uint8),
         )
 
     def touch_event(self, event: TouchEvent, frame_id: str = CAMERA_FRAME) -> Any:
@@ -141,6 +152,14 @@ class MessageWriter:
             calibrated=bool(camera.calibrated),
         )
 
+    def _sightings(self, sightings: Sightings) -> Any:
+        return self._class("biotuch_msgs/msg/Sightings")(
+            points=self._numbers(sightings.points),
+            slopes=self._numbers(sightings.slopes),
+            legs=self._numbers(sightings.legs),
+            pitch_rad=float(sightings.pitch_rad),
+        )
+
     def _touch(self, touch: Touch) -> Any:
         return self._class("biotuch_msgs/msg/Touch")(
             hand=str(touch.hand),
@@ -148,6 +167,14 @@ class MessageWriter:
             point=self._xyz("Point", touch.point_camera),
             gap_before_m=float(touch.gap_before_m),
             gap_m=float(touch.gap_m),
+        )
+
+    def _patch(self, patch: ContactPatch) -> Any:
+        return self._class("biotuch_msgs/msg/ContactPatch")(
+            side=str(patch.side),
+            part=str(patch.part),
+            region=str(patch.region),
+            vertices=self._numbers(patch.vertices, np.int32),
         )
 
 
@@ -167,7 +194,7 @@ def read_contact(message: Any) -> ContactState:
 
 
 def read_estimate(message: Any) -> BodyEstimate:
-    """Keypoints that are wrongly sized or not finite count as unseen."""
+    """Keypoints that are wrongly sized or not finite count as unseen, and sightings that are not sound as absent."""
     keypoints = np.zeros((KEYPOINT_COUNT, 3))
     if len(message.keypoints) == keypoints.size:
         keypoints[:] = np.reshape(message.keypoints, keypoints.shape)
@@ -176,15 +203,31 @@ def read_estimate(message: Any) -> BodyEstimate:
     camera = _camera(said.width, said.height, (said.fx, said.fy, said.cx, said.cy), said.distortion, said.calibrated)
     depth_sigma_m = message.depth_sigma_m if 0 <= message.depth_sigma_m < math.inf else 0.0
     return BodyEstimate(
-        stamp_of(message), _body(message.body), camera, keypoints, depth_sigma_m, message.body_model, message.simulated
+        stamp_ns=stamp_of(message),
+        body=_body(message.body),
+        camera=camera,
+        keypoints=keypoints,
+        depth_sigma_m=depth_sigma_m,
+        body_model=message.body_model,
+        simulated=message.simulated,
+        sightings=_sightings(message.sightings[0]) if message.sightings else None,
     )
 
 
 def read_refined(message: Any) -> RefinedBody:
+    """A patch with a name that is not ours is left out, as are joints' doubts of the wrong number."""
     status = Status(message.status) if message.status in tuple(Status) else Status.UNKNOWN
-    touches = tuple(_touch(touch) for touch in message.touches)
+    joint_doubts = np.array(message.joint_doubts, np.uint8)
     return RefinedBody(
-        stamp_of(message), _body(message.body), _contact(message.contact), status, touches, message.simulated
+        stamp_ns=stamp_of(message),
+        body=_body(message.body),
+        contact=_contact(message.contact),
+        status=status,
+        touches=tuple(map(_touch, message.touches)),
+        simulated=message.simulated,
+        patches=tuple(filter(None, map(_patch, message.patches))),
+        doubts=Doubt(message.doubts),
+        joint_doubts=joint_doubts if len(joint_doubts) == JOINT_COUNT else np.zeros(JOINT_COUNT, np.uint8),
     )
 
 
@@ -230,3 +273,20 @@ def _body(message: Any) -> Body | None:
 
 def _touch(message: Any) -> Touch:
     return Touch(message.hand, message.region, _xyz(message.point), message.gap_before_m, message.gap_m)
+
+
+def _patch(message: Any) -> ContactPatch | None:
+    if not (message.side in HANDS and message.part in TOUCHING_PARTS and message.region in REGIONS):
+        return None
+    return ContactPatch(message.side, message.part, message.region, np.array(message.vertices, np.int32))
+
+
+def _sightings(message: Any) -> Sightings | None:
+    try:
+        points = np.array(message.points, np.float64).reshape(-1, 3)
+        slopes = np.array(message.slopes, np.float64).reshape(-1, SLOPE_COLUMNS)
+        legs = np.array(message.legs, np.float64).reshape(-1, len(HANDS))
+    except ValueError:
+        return None
+    sightings = Sightings(points, slopes, legs, message.pitch_rad)
+    return sightings if sightings.is_sound else None

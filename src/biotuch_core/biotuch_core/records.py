@@ -16,17 +16,22 @@ Array = NDArray[Any]
 NS_PER_S = 1_000_000_000
 JOINT_COUNT = 55
 KEYPOINT_COUNT = 67
+SIGHTED_POINT_COUNT = KEYPOINT_COUNT + 2
+SLOPE_COLUMNS = 5
 DISTORTION_SIZES = (4, 5, 8, 12, 14)
 DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")
 """ROS's names for OpenCV's pinhole distortion."""
 HANDS = ("left", "right")
 REGIONS = ("face", "head", "neck", "shoulder", "torso", "upper_arm", "forearm", "hand")
+TOUCHING_PARTS = ("hand", "forearm")
 LONGEST_STEP_S = 0.5
 """Frames further apart than this have nothing to do with each other, so a touch does not span them."""
 FARTHEST_M = 1000.0
-"""No real distance comes near it, and likewise for the next two."""
+"""No real distance comes near it, and likewise for the next four."""
 _LARGEST_ANGLE_RAD = 1000.0
 _LARGEST_BETA = 50.0
+_LARGEST_SIGHTING = 1e6
+_MOST_SLOPES = 1000
 
 
 class Contact(IntEnum):
@@ -185,6 +190,24 @@ class Sightings:
     pitch_rad: float = 0.0
     """How far the camera looks down, as far as the images so far show it."""
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether a body can be fitted to it: the arrays have their sizes, and every value is in its range."""
+        has_sizes = (
+            self.points.shape == (SIGHTED_POINT_COUNT, 3)
+            and self.slopes.shape[1:] == (SLOPE_COLUMNS,)
+            and len(self.slopes) <= _MOST_SLOPES
+            and self.legs.shape == (2, len(HANDS))
+        )
+        if not (has_sizes and all((np.abs(values) < _LARGEST_SIGHTING).all() for values in (self.points, self.slopes))):
+            return False
+        bones = self.slopes[:, :2]
+        are_points = (bones >= 0) & (bones < SIGHTED_POINT_COUNT) & (bones == np.floor(bones))
+        has_bones = are_points.all() and (bones[:, 0] != bones[:, 1]).all()
+        has_weights = (self.points[:, 2] >= 0).all() and (self.slopes[:, 3] >= 0).all()
+        has_legs = ((self.legs >= 0) & (self.legs <= 1)).all()
+        return bool(has_bones and has_weights and has_legs and abs(self.pitch_rad) <= np.pi / 2)
+
 
 @dataclass(frozen=True, slots=True)
 class BodyEstimate:
@@ -223,11 +246,17 @@ class ContactPatch:
     side: str
     """Whose hand or forearm it is: one of `HANDS`."""
     part: str
-    """`hand` or `forearm`."""
+    """One of `TOUCHING_PARTS`."""
     region: str
     """One of `REGIONS`."""
     vertices: Array
     """(N,) int32: the body model's vertices that touch, on that part and on the region."""
+
+    def __str__(self) -> str:
+        """Such as "left hand on face" or "left hand on right upper arm"."""
+        other_side = HANDS[1 - HANDS.index(self.side)]
+        place = f"{other_side} {self.region}" if self.region in ("upper_arm", *TOUCHING_PARTS) else self.region
+        return f"{self.side} {self.part} on {place.replace('_', ' ')}"
 
 
 @dataclass(frozen=True, slots=True)

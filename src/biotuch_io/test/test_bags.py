@@ -171,7 +171,7 @@ def test_what_cannot_be_used_is_refused_with_the_cause(tmp_path, monkeypatch):
     (tmp_path / "text.db3").write_text("not a database" * 100)
     with pytest.raises(BioTuchError, match="cannot be read as a bag"):
         open_bag(tmp_path / "text.db3")
-    monkeypatch.setattr(bag_writer, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(bag_writer, "FORMAT_VERSION", bag_writer.FORMAT_VERSION + 1)
     with pytest.raises(BioTuchError, match="later BioTUCH"):
         open_bag(record(tmp_path / "newer", session()))
 

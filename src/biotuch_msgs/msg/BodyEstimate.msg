@@ -10,3 +10,5 @@ float64 depth_sigma_m
 # The hash of the body model that the parameters are for; empty if the estimator does not say.
 string body_model
 bool simulated
+# Any other estimator than BioTUCH's leaves this empty. A malformed one is ignored.
+Sightings[<=1] sightings

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S
-from biotuch_io.bags.bag import CAMERA_INFO, COMPRESSED_IMAGE, CONTACT, ESTIMATE, IMPEDANCE, RAW_IMAGE, Bag
+from biotuch_io.bags.bag import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    CONTACT,
+    ESTIMATE,
+    IMPEDANCE,
+    RAW_IMAGE,
+    Bag,
+    in_current_format,
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Playback:
         """When each message is due, its type and its bytes, restamped for a pass that begins at `start_ns`."""
         for kind, stored in self._bag.serialized(self.kinds, self._first_ns + from_ns - start_ns):
             due_ns = start_ns + stored.received_ns - self._first_ns
-            yield due_ns, kind, _shifted(stored.data, start_ns - self.start_ns)
+            yield due_ns, kind, _shifted(in_current_format(stored.data, kind), start_ns - self.start_ns)
 
 
 def _layout(data: bytes) -> str:

@@ -12,9 +12,10 @@ import zstandard
 from biotuch_core.errors import BioTuchError
 from biotuch_core.messages import DEFINITIONS
 
+from biotuch_io.bags import migration
 from biotuch_io.bags.bag_storage import McapFile, SqliteFile, Stored
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RAW_IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
@@ -33,6 +34,8 @@ def typestore() -> Any:
     store = get_typestore(Stores.ROS2_JAZZY)
     for path in DEFINITIONS.glob("*.msg"):
         store.register(get_types_from_msg(path.read_text(), f"biotuch_msgs/msg/{path.stem}"))
+    for kind, definition in migration.FORMAT_1.items():
+        store.register(get_types_from_msg(definition, migration.format_1_name(kind)))
     return store
 
 
@@ -85,12 +88,11 @@ class Bag:
         return (self.parsed(kind, stored) for _, stored in self.serialized([kind]))
 
     def parsed(self, kind: str, stored: Stored) -> Any:
-        from rosbags.serde import SerdeError  # slow to load
-
-        try:
-            return typestore().deserialize_cdr(stored.data, kind)
-        except (SerdeError, ValueError, IndexError, AssertionError):
-            raise BioTuchError(f"'{self.path}': {stored.topic} holds a message that is not a {kind}") from None
+        """The message as it is defined today, whichever format it was stored in."""
+        message = _deserialized(stored.data, kind) or _migrated(stored.data, kind)
+        if message is None:
+            raise BioTuchError(f"'{self.path}': {stored.topic} holds a message that is not a {kind}")
+        return message
 
     def _decompressed(self, stored: Stored) -> bytes:
         try:
@@ -135,6 +137,31 @@ class Bag:
                 "with --topics or topics:="
             )
         return min(topics)
+
+
+def in_current_format(data: bytes, kind: str) -> bytes:
+    """A stored message's CDR bytes, as today's subscribers can read them."""
+    message = _migrated(data, kind)
+    return data if message is None else bytes(typestore().serialize_cdr(message, kind))
+
+
+def _migrated(data: bytes, kind: str) -> Any:
+    """Today's message for one of format 1 whose definition has changed, or else None.
+
+    The bytes tell the format, since `ros2 bag record` does not store our version.
+    """
+    old = _deserialized(data, migration.format_1_name(kind)) if kind in migration.FORMAT_1 else None
+    return old and migration.from_format_1(old, kind, typestore().types.__getitem__)
+
+
+def _deserialized(data: bytes, kind: str) -> Any:
+    """None unless all of `data` is one such message."""
+    from rosbags.serde import SerdeError  # slow to load
+
+    try:
+        return typestore().deserialize_cdr(data, kind)
+    except (SerdeError, ValueError, IndexError, AssertionError):
+        return None
 
 
 def _preferred(topics: list[str], prefixes: tuple[str, ...]) -> list[str]:

@@ -1,0 +1,44 @@
+"""The messages whose definitions have changed since format 1, and how each becomes today's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+_ESTIMATE = "biotuch_msgs/msg/BodyEstimate"
+_REFINED = "biotuch_msgs/msg/RefinedBody"
+FORMAT_1 = {
+    _ESTIMATE: """
+std_msgs/Header header
+biotuch_msgs/Body body
+biotuch_msgs/Intrinsics camera
+float64[] keypoints
+float64 depth_sigma_m
+string body_model
+bool simulated
+""",
+    _REFINED: """
+std_msgs/Header header
+biotuch_msgs/Body body
+int8 contact
+string status
+biotuch_msgs/Touch[] touches
+bool simulated
+""",
+}
+"""Their definitions in format 1. The types that they contain are the same today."""
+
+
+def format_1_name(kind: str) -> str:
+    """The name under which a type store holds the old definition beside today's."""
+    return f"{kind}Format1"
+
+
+def from_format_1(old: Any, kind: str, message_class: Callable[[str], Any]) -> Any:
+    """Every field of `old`, with those that it lacks left empty."""
+    added: dict[str, dict[str, Any]] = {
+        _ESTIMATE: {"sightings": []},
+        _REFINED: {"patches": [], "doubts": 0, "joint_doubts": np.empty(0, np.uint8)},
+    }
+    kept = {name: value for name, value in vars(old).items() if not name.startswith("_")}
+    return message_class(kind)(**kept, **added[kind])
