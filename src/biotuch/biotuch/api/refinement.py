@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import NAMES
+from biotuch_body.model.joints import JOINT, NAMES
 from biotuch_core.errors import BioTuchError, log
-from biotuch_core.records import Array, Body, Frame
+from biotuch_core.records import Array, Body, ContactPatch, Frame
+from biotuch_core.settings import unknown_name
 from biotuch_io.exports.forms import destination, form_named
 from biotuch_io.importers.inputs import frames_of
+from biotuch_io.results.doubts import joint_reasons, touch_reasons
 from biotuch_io.results.folder import save_folder
 from biotuch_io.results.result import Result, model_for
 from biotuch_io.results.touch_table import touch_table
@@ -70,6 +72,27 @@ class Refinement(Result):
         """(55, 3): the joints in this frame, in the order of `joint_names`. Without `refined`, the estimate's."""
         return self.model.chain(self._body_in(frame, refined)).joints
 
+    def contacts(self, frame: int) -> list[ContactPatch]:
+        """Every contact in this frame, each with its `side`, `part`, `region` and `vertices`."""
+        return self.patch_arrays.in_row(self._labelled_row(frame))
+
+    def contact_vertices(self, frame: int) -> Array:
+        """(V,) bool: which of `vertices` touch in this frame, on both surfaces of every contact."""
+        return self.vertex_labels(self._labelled_row(frame), self.model)
+
+    def joints_seen(self, frame: int) -> Array:
+        """(55,) bool: which of `joints` the camera saw in this frame. The pose of the others is a guess."""
+        return self.seen(self._labelled_row(frame))
+
+    def reasons_to_doubt(self, frame: int, joint: str | None = None) -> list[str]:
+        """In plain words, why this frame's touches may be wrong, or else one of `joint_names`."""
+        row = self._labelled_row(frame)
+        if joint is None:
+            return touch_reasons(int(self.doubts[row]))
+        if joint not in NAMES:
+            raise unknown_name("joint", str(joint), NAMES)
+        return joint_reasons(int(self.joint_doubts[row, JOINT[joint]]), JOINT[joint])
+
     @file_errors_as_ours
     def save(self, folder: AnyPath, *, report: bool = True) -> None:
         """Write poses.npz, touches.csv and report.html. The result of another input is never replaced."""
@@ -98,6 +121,19 @@ class Refinement(Result):
         return evaluation.table
 
     def _body_in(self, frame: int, refined: bool) -> Body:
+        row = self._row_of(frame)
+        return self.body(row) if refined else self.estimate(row)
+
+    def _labelled_row(self, frame: int) -> int:
+        if not self.is_labelled:
+            raise BioTuchError(
+                f"this result (format {self.format_version}, method '{self.method}') does not record contact patches, "
+                "seen joints or doubts: refine its input again with our method"
+            )
+        return self._row_of(frame)
+
+    def _row_of(self, frame: int) -> int:
+        """The row of a frame that has a body."""
         if not isinstance(frame, Real):
             raise BioTuchError(f"one frame's number is needed here, not a {type(frame).__name__}")
         numbers = self.frame_numbers
@@ -106,7 +142,7 @@ class Refinement(Result):
             raise BioTuchError(f"there is no frame {frame}: `frame` lists those from {numbers[0]} to {numbers[-1]}")
         if not self.has_body[row]:
             raise BioTuchError(f"frame {frame} has no body ({self.status[row]}): `has_body` says which frames do")
-        return self.body(row) if refined else self.estimate(row)
+        return row
 
     def _images(self, moved: AnyPath | None) -> Iterable[Frame]:
         if moved:

@@ -10,7 +10,7 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Contact
 from biotuch_io.importers.inputs import Input
 from biotuch_io.results import folder as result_folder
-from biotuch_io.results.result import Result, load_result
+from biotuch_io.results.result import FORMAT_VERSION, Result, load_result
 from biotuch_io.results.touch_table import touch_rows
 
 from biotuch.offline.pipeline import open_take, refine_take
@@ -26,8 +26,8 @@ class Job:
     shows_progress: bool = False
 
     def fingerprint(self) -> str:
-        """A text that changes when an option or an input file does."""
-        total = _hashed((self.given, self.options))
+        """A text that changes when an option, an input file or the format of results does."""
+        total = _hashed((self.given, self.options, FORMAT_VERSION))
         named = self.given.path, self.given.impedance, self.given.contacts, self.given.camera
         body_model = Path(self.options.body_model) if self.options.body_model else None
         for path in filter(None, (*named, body_model)):

@@ -15,7 +15,7 @@ from biotuch_core.records import NS_PER_S, Array, BodyEstimate, Contact, Refined
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.bags.bag import is_bag
 from biotuch_io.importers.inputs import Input, open_input
-from biotuch_io.results.result import Result, frame_arrays
+from biotuch_io.results.result import LABEL_KEYS, Result, frame_arrays
 from biotuch_io.settings import InputSettings
 from biotuch_refiner.faults import fault_of
 from biotuch_refiner.live_refiner import Refiner
@@ -97,6 +97,8 @@ def _bodies(
         betas = shapes_so_far[-1] if len(shapes_so_far) else betas
     else:
         del arrays["frame_betas"]
+    if take.options.method != "ours":  # The paper's method looks for neither patches nor doubts.
+        arrays = {key: values for key, values in arrays.items() if key not in LABEL_KEYS}
     return arrays | {"betas": betas.astype(np.float32)}
 
 

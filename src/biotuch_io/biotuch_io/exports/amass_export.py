@@ -6,7 +6,7 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.axes import Z_UP_FROM_OPTICAL, rotated
 from biotuch_body.model.horizon import horizon_of
-from biotuch_core.records import Array
+from biotuch_core.records import Array, Doubt
 
 from biotuch_io.atomic import atomic_path
 from biotuch_io.results.result import Result
@@ -33,5 +33,18 @@ def export(path: Path, result: Result, model: BodyModel) -> None:
         "body_model": np.array(model.name),
         "body_model_hash": np.array(model.hash),
     }
+    if result.is_labelled:
+        arrays |= _labels(result, nearest, is_seen)
     with atomic_path(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, **arrays)
+
+
+def _labels(result: Result, nearest: Array, is_valid: Array) -> dict[str, Array]:
+    """Those of the rows `nearest`. A blended frame has no patch, and none of its joints was seen."""
+    is_valid_row = is_valid[:, None]
+    patches = result.patch_arrays._replace(patch_spans=result.patch_spans[nearest] * is_valid_row)
+    return patches._asdict() | {
+        "doubts": result.doubts[nearest] * is_valid,
+        "joint_doubts": np.where(is_valid_row, result.joint_doubts[nearest], Doubt.UNSEEN).astype(np.uint8),
+        "joints_seen": result.seen(nearest) & is_valid_row,
+    }

@@ -44,15 +44,18 @@ def _write(folder: Path, result: Result, model: BodyModel, frames: Iterable[Fram
             (folder / f"images/{number:05d}.png").write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
             if result.has_body[frame]:
                 vertices = model.vertices(result.body(frame))
-                (folder / f"results/{number:05d}.pkl").write_bytes(pickle.dumps(_values(result, frame, vertices), 2))
+                values = _values(result, model, frame, vertices)
+                (folder / f"results/{number:05d}.pkl").write_bytes(pickle.dumps(values, 2))
                 (folder / f"meshes/{number:05d}.obj").write_text(
                     obj_format % tuple((vertices @ Y_UP_FROM_OPTICAL.T).ravel().tolist())
                 )
 
 
-def _values(result: Result, frame: int, vertices: Array) -> dict[str, Array]:
+def _values(result: Result, model: BodyModel, frame: int, vertices: Array) -> dict[str, Array]:
     body = result.body(frame)
     expression = result.expression[frame] if result.expression.size else np.zeros(10)
     values = {name: body.pose_rotvecs[rows].ravel() for name, rows in POSE_PARTS.items()}
     values |= {"betas": body.betas, "transl": body.trans, "expression": expression, "vertices": vertices}
+    if result.is_labelled:
+        values |= {"contact_vertices": result.vertex_labels(frame, model), "joints_seen": result.seen(frame)}
     return {name: value[None].astype(np.float32) for name, value in values.items()}

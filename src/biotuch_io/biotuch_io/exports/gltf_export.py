@@ -1,6 +1,7 @@
 """A result as a skinned, animated glTF 2.0 file: y up, in metres, with the camera at the origin."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pygltflib as gltf
@@ -102,13 +103,25 @@ def _animation(document: _Document, result: Result, model: BodyModel) -> gltf.An
     rotvecs_by_joint = np.stack([body.pose_rotvecs for body in bodies], 1)
     tracks = [(ROOT, gltf.TRANSLATION, pelvis)]
     tracks += [(joint, gltf.ROTATION, _quaternions(rotvecs)) for joint, rotvecs in enumerate(rotvecs_by_joint)]
-    animation = gltf.Animation(name="motion")
+    animation = gltf.Animation(name="motion", extras=_labels(result, rows) if result.is_labelled else {})
     times = document.add(result.time_s[rows] - result.time_s[0], bounded=True)
     for number, (node, what, values) in enumerate(tracks):
         target = gltf.AnimationChannelTarget(node=node, path=what)
         animation.samplers.append(gltf.AnimationSampler(input=times, output=document.add(values)))
         animation.channels.append(gltf.AnimationChannel(sampler=number, target=target))
     return animation
+
+
+def _labels(result: Result, rows: Array) -> dict[str, list[Any]]:
+    """For each keyframe, its contacts and the nodes of the joints that were not seen. Viewers pass over `extras`."""
+    contacts = [
+        [
+            {"side": patch.side, "part": patch.part, "region": patch.region, "vertices": patch.vertices.tolist()}
+            for patch in result.patch_arrays.in_row(row)
+        ]
+        for row in rows
+    ]
+    return {"contacts": contacts, "unseen_joints": [np.flatnonzero(~seen).tolist() for seen in result.seen(rows)]}
 
 
 def _quaternions(rotvecs: Array) -> Array:

@@ -21,15 +21,19 @@ from biotuch_core.records import (
     Body,
     BodyEstimate,
     Camera,
+    Doubt,
     RefinedBody,
     Status,
     are_sound,
 )
 
 from biotuch_io.atomic import atomic_path
+from biotuch_io.results.patch_arrays import PatchArrays, PatchCollector
 
 POSES = "poses.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+LABEL_KEYS = (*PatchArrays._fields, "doubts", "joint_doubts")
+"""A result has all of these or none."""
 _ANGLE_STEP_RAD = 2.0**-14
 """Stored angles are multiples of this, 0.0035 degrees. It halves the file and moves no vertex by 0.1 mm."""
 
@@ -39,7 +43,10 @@ _nothing = partial(np.zeros, 0)
 
 @dataclass
 class Result:
-    """Each field is a key of the file; `docs/offline.md` describes them. A frame with nobody in it is NaN."""
+    """Each field is a key of the file; `docs/offline.md` describes them. A frame with nobody in it is NaN.
+
+    A key that the file lacks is empty. That is the whole migration from format 1, which has no patches or doubts.
+    """
 
     poses: Array
     trans: Array
@@ -54,6 +61,12 @@ class Result:
     frame: Array = field(default_factory=_nothing)
     gap_before_m: Array = field(default_factory=_nothing)
     touch_point: Array = field(default_factory=_nothing)
+    patch_spans: Array = field(default_factory=_nothing)
+    patch_names: Array = field(default_factory=_nothing)
+    patch_vertex_spans: Array = field(default_factory=_nothing)
+    patch_vertices: Array = field(default_factory=_nothing)
+    doubts: Array = field(default_factory=_nothing)
+    joint_doubts: Array = field(default_factory=_nothing)
     estimate_poses: Array = field(default_factory=_nothing)
     estimate_trans: Array = field(default_factory=_nothing)
     estimate_betas: Array = field(default_factory=_nothing)
@@ -82,6 +95,29 @@ class Result:
     def has_body(self) -> Array:
         """(T,): which rows hold a body that can be posed."""
         return np.asarray(are_sound(self.poses, self.trans, self.betas) & (self.status != Status.INVALID_ESTIMATE))
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether patches and doubts were recorded. Format 1 and the paper's method have neither."""
+        return bool(self.doubts.size)
+
+    @property
+    def patch_arrays(self) -> PatchArrays:
+        return PatchArrays(self.patch_spans, self.patch_names, self.patch_vertex_spans, self.patch_vertices)
+
+    def vertex_labels(self, row: int, model: BodyModel) -> Array:
+        """(V,) bool: the vertices in any of a labelled row's patches."""
+        labels = np.zeros(len(model.template), bool)
+        for patch in self.patch_arrays.in_row(row):
+            if patch.vertices.max(initial=0) >= len(labels):
+                raise BioTuchError(f"the result is damaged: {model.name} has no vertex {patch.vertices.max()}")
+            labels[patch.vertices] = True
+        return labels
+
+    def seen(self, rows: Array | int) -> Array:
+        """(..., 55) bool: the joints that the camera saw in these labelled rows."""
+        is_unseen = self.joint_doubts[rows] & int(Doubt.UNSEEN) != 0
+        return np.asarray(~is_unseen & self.has_body[rows, None])
 
     @property
     def frame_numbers(self) -> Array:
@@ -130,7 +166,7 @@ class Result:
 
 @np.errstate(over="ignore")  # An invalid estimate may hold anything.
 def frame_arrays(estimates: Sequence[BodyEstimate], results: Iterable[RefinedBody], beta_count: int) -> dict[str, Any]:
-    """The fields of a `Result` that have a row for each frame."""
+    """The fields of a `Result` that describe its frames."""
     count, hands = len(estimates), len(HANDS)
     shapes: dict[str, tuple[int, ...]] = {"gap_m": (hands,), "gap_before_m": (hands,), "touch_point": (hands, 3)}
     for prefix in ("", "estimate_"):
@@ -139,8 +175,13 @@ def frame_arrays(estimates: Sequence[BodyEstimate], results: Iterable[RefinedBod
     arrays["contact"] = np.zeros(count, np.int8)
     arrays["status"] = np.zeros(count, np.array(list(Status)).dtype)
     arrays["touched"] = np.zeros((count, hands), np.array(REGIONS).dtype)
+    arrays["doubts"] = np.zeros(count, np.uint8)
+    arrays["joint_doubts"] = np.zeros((count, JOINT_COUNT), np.uint8)
+    patches = PatchCollector()
     for row, (estimate, refined) in enumerate(zip(estimates, results, strict=True)):
         arrays["contact"][row], arrays["status"][row] = refined.contact, refined.status
+        arrays["doubts"][row], arrays["joint_doubts"][row] = refined.doubts, refined.joint_doubts
+        patches.add_frame(refined.patches)
         _store(refined.body, arrays["poses"][row], arrays["trans"][row], arrays["betas"][row])
         _store(estimate.body, *(arrays[f"estimate_{name}"][row] for name in ("poses", "trans", "betas")))
         for touch in refined.touches:
@@ -148,7 +189,7 @@ def frame_arrays(estimates: Sequence[BodyEstimate], results: Iterable[RefinedBod
             arrays["touched"][at], arrays["touch_point"][at] = touch.region, touch.point_camera
             arrays["gap_m"][at], arrays["gap_before_m"][at] = touch.gap_m, touch.gap_before_m
     arrays["frame_betas"] = arrays.pop("betas")
-    return arrays
+    return arrays | patches.finish()._asdict()
 
 
 def _store(body: Body | None, pose: Array, trans: Array, betas: Array) -> None:
@@ -192,11 +233,19 @@ def load_result(path: Path) -> Result:
             or result.betas.ndim != 1
             or result.poses.shape[1:] != (3 * JOINT_COUNT,)
             or not result.has_body.any()
+            or (result.is_labelled and not _has_sound_labels(result))
         ):
             raise TypeError("its arrays do not fit together, or hold no body")
     except (TypeError, AttributeError) as error:
         raise BioTuchError(f"'{path}' is damaged, or not a result of 'biotuch refine' ({error})") from None
     return result
+
+
+def _has_sound_labels(result: Result) -> bool:
+    count = len(result.time_s)
+    has_sizes = result.doubts.shape == (count,) and result.joint_doubts.shape == (count, JOINT_COUNT)
+    are_flags = all(flags.dtype.kind in "iu" for flags in (result.doubts, result.joint_doubts))
+    return has_sizes and are_flags and result.patch_arrays.is_sound(count)
 
 
 def model_for(result: Result, path: Path, chosen: str) -> BodyModel:

@@ -3,16 +3,15 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from biotuch_body.surface.thresholds import BURIED_M
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import HANDS, LONGEST_STEP_S, Array, Contact, Status
+from biotuch_core.records import HANDS, LONGEST_STEP_S, TOUCHING_PARTS, Array, Contact
 
 from biotuch_io.atomic import atomic_path
+from biotuch_io.results.doubts import doubts_of_contact, doubts_of_fit, doubts_without_flags
 from biotuch_io.results.result import Result
 
 if TYPE_CHECKING:
@@ -30,30 +29,13 @@ _COLUMNS = {
     "gap_before_mm": float,
     "gap_mm": float,
     "doubts": str,
+    "contacts": str,
 }
 _DECIMALS = {"start_s": 3, "end_s": 3, "gap_before_mm": 1, "gap_mm": 1}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet would run a cell that begins so."""
-_REASONS = {
-    Status.OUT_OF_REACH: "no plausible pose closes it",
-    Status.OTHER_PERSON: "the keypoints are someone else's",
-    Status.LEFT_OPEN: "a gap is left",
-    Status.NO_PERSON: "nobody is in view",
-    Status.INVALID_ESTIMATE: "the estimate is unusable",
-}
-
-
-@dataclass(frozen=True)
-class DoubtTuning:
-    far_m: float = 0.15
-    """A hand that had further to go than this is doubted."""
-    brief_s: float = 0.1
-    """So is a shorter touch."""
-    steady_share: float = 0.6
-    """So is one that spends less than this share of its frames on its main region."""
-
-
-TUNING = DoubtTuning()
+_NOT_RECORDED = "not recorded"
+"""The `contacts` of a result without patches. An empty cell would say that there were none."""
 
 
 class TouchRow(NamedTuple):
@@ -68,6 +50,8 @@ class TouchRow(NamedTuple):
     gap_before_m: float
     gap_m: float
     doubts: tuple[str, ...]
+    contacts: tuple[str, ...]
+    """Such as "left hand on face". Empty too if the result has no patches."""
 
 
 def touch_rows(result: Result) -> list[TouchRow]:
@@ -95,50 +79,57 @@ def join_touch_tables(folder: Path) -> None:
     rows = []
     for table in sorted(folder.glob(f"*/{TOUCHES}")):
         with table.open(newline="", encoding="utf-8", errors="replace") as file:
-            rows += list(csv.reader(file))[1:]
+            lines = list(csv.reader(file))[1:]
+        # A table that was written beside a result of format 1 lacks the last column.
+        rows += [[*line, _NOT_RECORDED][: len(_COLUMNS)] for line in lines if line]
     _write(folder / TOUCHES, rows)
 
 
 def _touches_in_contact(result: Result, start: int, stop: int) -> Iterator[TouchRow]:
     """One for each hand that touches in these rows, and one for both where they touch each other."""
-    doubts, touched = _doubts_of_contact(result, start, stop), result.touched[start:stop]
+    doubts, touched = doubts_of_contact(result, start, stop), result.touched[start:stop]
     if not (touched != "").any():
-        middle = (start + stop) // 2
-        yield TouchRow(start, stop - 1, "", "", middle, np.nan, np.nan, tuple(doubts or ["it was not closed"]))
+        yield _unclosed(result, np.arange(start, stop), doubts or ["it was not closed"])
     is_mutual = (touched == "hand").all(1)
     if is_mutual.any():
-        yield _touch(result, start + np.flatnonzero(is_mutual), "both", 0, doubts)
+        yield _touch(result, start + np.flatnonzero(is_mutual), "both", doubts)
     for side, hand in enumerate(HANDS):
         is_touching = (touched[:, side] != "") & ~is_mutual
         if is_touching.any():
-            yield _touch(result, start + np.flatnonzero(is_touching), hand, side, doubts)
+            yield _touch(result, start + np.flatnonzero(is_touching), hand, doubts)
 
 
-def _doubts_of_contact(result: Result, start: int, stop: int) -> list[str]:
-    counts = Counter(result.status[start:stop].tolist())
-    doubts = [
-        f"{reason} in {counts[status]} of {stop - start} frames"
-        for status, reason in _REASONS.items()
-        if counts[status]
-    ]
-    if (result.contact[max(start - 1, 0) : stop + 1] == Contact.UNKNOWN).any():
-        doubts.append("contact is unknown at one end")
-    if result.time_s[stop - 1] - result.time_s[start] + 1 / result.fps < TUNING.brief_s:
-        doubts.append("it is very brief")
-    return doubts
+def _unclosed(result: Result, rows: Array, doubts: list[str]) -> TouchRow:
+    if result.is_labelled:
+        doubts = doubts + doubts_of_fit(result, rows, sides=())
+    contacts = _contacts(result, rows, "")
+    return TouchRow(rows[0], rows[-1], "", "", rows[len(rows) // 2], np.nan, np.nan, tuple(doubts), contacts)
 
 
-def _touch(result: Result, rows: Array, hand: str, side: int, doubts: list[str]) -> TouchRow:
+def _touch(result: Result, rows: Array, hand: str, doubts: list[str]) -> TouchRow:
+    sides = [HANDS.index(hand)] if hand in HANDS else range(len(HANDS))
+    side = sides[0]
     ((region, count),) = Counter(result.touched[rows, side].tolist()).most_common(1)
     before_m = float(np.median(result.gap_before_m[rows, side])) if result.gap_before_m.size else np.nan
     gap_m = float(np.median(result.gap_m[rows, side]))
-    if abs(before_m) > TUNING.far_m:
-        doubts = [*doubts, "the hand had far to go"]
-    if gap_m < BURIED_M:
-        doubts = [*doubts, "the hand is buried"]
-    if count < TUNING.steady_share * len(rows):
-        doubts = [*doubts, "it wanders between regions"]
-    return TouchRow(rows[0], rows[-1], hand, region, rows[len(rows) // 2], before_m, gap_m, tuple(doubts))
+    if result.is_labelled:
+        doubts = doubts + doubts_of_fit(result, rows, sides)
+    else:
+        doubts = doubts + doubts_without_flags(before_m, gap_m, count / len(rows))
+    contacts = _contacts(result, rows, hand)
+    return TouchRow(rows[0], rows[-1], hand, region, rows[len(rows) // 2], before_m, gap_m, tuple(doubts), contacts)
+
+
+def _contacts(result: Result, rows: Array, hand: str) -> tuple[str, ...]:
+    """The contacts in these rows, longest first, without those that belong to the other hand's own touch."""
+    counts = Counter[str]()
+    for row in rows if result.is_labelled else ():
+        for patch in result.patch_arrays.in_row(row):
+            is_shared = hand in (patch.side, "both") or patch.region in TOUCHING_PARTS
+            has_own_touch = result.touched[row, HANDS.index(patch.side)] != ""
+            if is_shared or not has_own_touch:
+                counts[str(patch)] += 1
+    return tuple(contact for contact, _ in counts.most_common())
 
 
 def _records(name: str, result: Result) -> list[tuple[Any, ...]]:
@@ -147,8 +138,9 @@ def _records(name: str, result: Result) -> list[tuple[Any, ...]]:
     for touch in touch_rows(result):
         ends = [touch.first, touch.last]
         gaps_mm = 1000 * touch.gap_before_m, 1000 * touch.gap_m
-        doubts = "; ".join(touch.doubts)
-        records.append((name, *result.time_s[ends], *numbers[ends], touch.hand, touch.region, *gaps_mm, doubts))
+        contacts = "; ".join(touch.contacts) if result.is_labelled else _NOT_RECORDED
+        words = "; ".join(touch.doubts), contacts
+        records.append((name, *result.time_s[ends], *numbers[ends], touch.hand, touch.region, *gaps_mm, *words))
     return records
 
 
