@@ -62,7 +62,7 @@ def links(probe, suffix):
 
 
 def wait_until_rviz_has_shown_all_and_closed(capture):
-    displays = "Camera, Contact points, Estimate, Frames, Refined body"
+    displays = "Camera, Contact patches, Contact points, Estimate, Frames, Refined body"
     wait_for(lambda: f"the layout shows {displays}" in capture.output, "RViz")
     wait_for(lambda: "rviz" not in capture.nodes(), "RViz to close")
 
@@ -184,6 +184,7 @@ class TestWholeGraph:
             assert bodies[stamp_ns].header.frame_id == f"{namespace}_camera_optical_frame"
             by_name = {link.child_frame_id.removesuffix(f"_{namespace}"): link for link in frames[stamp_ns]}
             assert by_name["body"].header.frame_id == f"{namespace}_camera_link"
+            assert by_name[f"{namespace}_camera_level"].header.frame_id == f"{namespace}_camera_link"
             assert by_name["r_wrist"].header.frame_id == f"body_{namespace}"
             at, turn, offset = (
                 [getattr(value, axis) for axis in value.get_fields_and_field_types()]

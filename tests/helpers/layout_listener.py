@@ -26,6 +26,10 @@ def take_transforms(message):
     parents.update({link.child_frame_id: link.header.frame_id for link in message.transforms})
 
 
+def root_of(frame):
+    return root_of(parents[frame]) if frame in parents else frame
+
+
 def subscribe(name, kind, topic):
     def take(data):
         frames[name] = data[16 : data.index(0, 16)].decode()  # the header's frame, without reading a whole mesh
@@ -42,9 +46,9 @@ displays = yaml.safe_load(args.d.read_text())["Visualization Manager"]["Displays
 for display in displays:
     if display["Class"] == "rviz_default_plugins/TF":
         node.create_subscription(TFMessage, "/tf", take_transforms, 100)
-        frames[display["Name"]] = "body_" + args.f.removesuffix("_camera_link")
+        frames[display["Name"]] = "body_" + args.f.removesuffix("_camera_level")
     else:
         subscribe(display["Name"], TYPES[display["Class"]], display["Topic"])
-while len(frames) < len(displays) or any(parents.get(frame) != args.f for frame in frames.values()):
+while len(frames) < len(displays) or any(root_of(frame) != root_of(args.f) for frame in frames.values()):
     rclpy.spin_once(node)
 print(f"the layout shows {', '.join(sorted(frames))}", flush=True)

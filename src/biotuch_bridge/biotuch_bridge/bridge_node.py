@@ -9,7 +9,7 @@ from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
 
 from biotuch_bridge.settings import BridgeSettings
-from biotuch_bridge.showing import refined_body, touch_points
+from biotuch_bridge.showing import refined_body
 
 
 class BridgeNode(BioTuchNode):
@@ -36,11 +36,9 @@ class BridgeNode(BioTuchNode):
 
     def _take_body(self, message: Any) -> None:
         refined = read_refined(message)
-        body = refined_body(refined)
         if self._vmc:
-            self._vmc.send_body(body)
-        if body:
-            self._outputs.publish(message.header, body, touch_points(refined))
+            self._vmc.send_body(refined_body(refined))
+        self._outputs.publish(message.header, refined)
         self.meter.add()
         self.meter.dropped = self._bodies.missed
 

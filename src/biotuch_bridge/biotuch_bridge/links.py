@@ -47,7 +47,7 @@ _REST_FROM_LINK = ROS_FROM_REST.T @ _RAISED.as_matrix()
 
 
 def link_poses(chain: Chain) -> tuple[Array, Array]:
-    """(15, 3) positions and (15, 4) xyzw rotations: `body` in the camera's upright frame, then the rest in `body`."""
+    """(15, 3) positions and (15, 4) xyzw rotations: `body` in the camera's link, then the rest in `body`."""
     positions = chain.joints[_BETWEEN].mean(1) @ ROS_FROM_OPTICAL.T
     rotmats = ROS_FROM_OPTICAL @ chain.glob_rotmats[_TURNS_WITH] @ _REST_FROM_LINK
     positions[1:] = (positions[1:] - positions[0]) @ rotmats[0]

@@ -18,5 +18,11 @@ def touch_points(refined: RefinedBody) -> Array:
     return np.reshape(points, (-1, 3))
 
 
+def touching_vertices(refined: RefinedBody, vertices: Array) -> Array:
+    """Those of the (V, 3) `vertices` that are in any patch. Numbers that this model lacks are left out."""
+    numbers = np.concatenate([np.empty(0, int), *(patch.vertices for patch in refined.patches)])
+    return np.asarray(vertices[np.unique(numbers[(numbers >= 0) & (numbers < len(vertices))])])
+
+
 def _if_sound(body: Body | None) -> Body | None:
     return body if body and body.is_sound else None

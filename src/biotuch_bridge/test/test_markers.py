@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -10,12 +11,13 @@ import pytest
 pytest.importorskip("rclpy")
 
 import rclpy
+from biotuch_body.model.axes import rotated
 from biotuch_bridge.ros import topics
 from biotuch_bridge.ros.markers import MeshMarker, cloud_cdr
 from biotuch_bridge.ros.outputs import Outputs
 from biotuch_bridge.ros.transforms import camera_transform
 from biotuch_core.colours import AFTER
-from biotuch_core.records import Body
+from biotuch_core.records import Body, Contact, ContactPatch, RefinedBody, Status, Touch
 from biotuch_core.ros.node import BioTuchNode
 from biotuch_core.ros.topics import write
 from builtin_interfaces.msg import Duration
@@ -23,13 +25,15 @@ from geometry_msgs.msg import Point, Vector3
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
 BODY = Body(np.random.default_rng(0).normal(0, 0.3, (55, 3)), np.array([0.1, 0.2, 2.0]), np.ones(10))
 HEADER = write.header(1_234_567_890_123, "their_camera")
-TOUCHES = np.array([[0.1, -0.2, 1.9]])
+FREE = RefinedBody(0, BODY, Contact.FREE, Status.FREE)
+TOUCHING = replace(FREE, touches=(Touch("left", "face", np.array([0.1, -0.2, 1.9]), 0.05, 0.0),))
 
 
 def ordinary_marker(header, vertices, faces):
@@ -71,14 +75,14 @@ def test_nothing_is_built_until_someone_listens_and_then_it_equals_the_ordinary_
     watched = mock.Mock(wraps=model, faces=model.faces)
     outputs = Outputs(node, watched, 0.0)
 
-    def send(touches=TOUCHES):
-        outputs.publish(HEADER, BODY, touches)
+    def send(refined=TOUCHING):
+        outputs.publish(HEADER, refined)
 
     send()
     contacts = arrival(node, topics.CONTACT_POINTS, send)
     assert watched.mock_calls == []
     assert (contacts.type, contacts.points) == (Marker.SPHERE_LIST, [Point(x=0.1, y=-0.2, z=1.9)])
-    assert arrival(node, topics.CONTACT_POINTS, lambda: send(TOUCHES[:0])).action == Marker.DELETE
+    assert arrival(node, topics.CONTACT_POINTS, lambda: send(FREE)).action == Marker.DELETE
 
     vertices = model.vertices(BODY)
     cloud = arrival(node, topics.VERTICES, send)
@@ -87,6 +91,35 @@ def test_nothing_is_built_until_someone_listens_and_then_it_equals_the_ordinary_
     assert bytes(cloud.data) == vertices.astype(np.float32).tobytes()
     is_equal = arrival(node, topics.MESH, send) == ordinary_marker(HEADER, vertices, model.faces)
     assert is_equal  # apart, or pytest would print both
+
+
+def test_the_vertices_of_every_patch_are_marked_but_none_that_the_model_lacks(node, model):
+    outputs = Outputs(node, model, 0.0)
+    patches = (
+        ContactPatch("left", "hand", "face", np.array([5, 900, -1])),
+        ContactPatch("right", "forearm", "torso", np.array([900, 7000, 10**6])),
+    )
+    marker = arrival(node, topics.CONTACT_PATCHES, lambda: outputs.publish(HEADER, replace(TOUCHING, patches=patches)))
+    assert (marker.header, marker.action) == (HEADER, Marker.ADD)
+    assert [[point.x, point.y, point.z] for point in marker.points] == model.vertices(BODY)[[5, 900, 7000]].tolist()
+    assert arrival(node, topics.CONTACT_PATCHES, lambda: outputs.publish(HEADER, FREE)).action == Marker.DELETE
+
+
+@pytest.mark.parametrize("pitch_deg", [-20, 0, 30])
+def test_a_person_stands_upright_in_the_level_frame_which_outlasts_them(node, model, pitch_deg):
+    outputs, pose = Outputs(node, model, 0.0), np.zeros((55, 3))
+    pose[0, 0] = np.pi
+    optical_from_level = Rotation.from_euler("x", pitch_deg, degrees=True).as_matrix()
+    seen = replace(FREE, body=rotated(model, Body(pose, BODY.trans, np.zeros(10)), optical_from_level))
+    body, *_, level = arrival(node, topics.TF, lambda: outputs.publish(HEADER, seen)).transforms
+    assert level.child_frame_id.endswith("_camera_level")
+    assert level.header.frame_id == body.header.frame_id == level.child_frame_id.replace("_level", "_link")
+    link_from_body, link_from_level = (
+        Rotation.from_quat([getattr(frame.transform.rotation, axis) for axis in "xyzw"]) for frame in (body, level)
+    )
+    assert (link_from_level.inv() * link_from_body).as_matrix() == pytest.approx(np.diag([-1, -1, 1]), abs=1e-6)
+    nobody = RefinedBody(0, None, Contact.FREE, Status.NO_PERSON)
+    assert arrival(node, topics.TF, lambda: outputs.publish(HEADER, nobody)).transforms == [level]
 
 
 @pytest.mark.parametrize("length", range(8))

@@ -4,13 +4,13 @@ import os
 import shutil
 
 from biotuch_core.errors import BioTuchError
-from biotuch_core.frame_names import DEFAULT_NAMESPACE, upright_frame
+from biotuch_core.frame_names import DEFAULT_NAMESPACE, level_frame
 
 RVIZ = "rviz2"
 """The package, and its executable."""
 CONFIG = "$(config)"
 """In a node's arguments, this stands for the installed config folder."""
-_TOPICS = ("image_raw", "mesh", "estimate_mesh", "contact_points")
+_TOPICS = ("image_raw", "mesh", "estimate_mesh", "contact_points", "contact_patches")
 
 
 def why_no_rviz() -> str:
@@ -28,4 +28,4 @@ def opens_rviz(wish: str) -> bool:
 
 def rviz_arguments(namespace: str) -> tuple[str, ...]:
     remaps = [word for topic in _TOPICS for word in ("-r", f"/{DEFAULT_NAMESPACE}/{topic}:={topic}")]
-    return ("-d", f"{CONFIG}/biotuch.rviz", "-f", upright_frame(namespace), "--ros-args", *remaps, "--")
+    return ("-d", f"{CONFIG}/biotuch.rviz", "-f", level_frame(namespace), "--ros-args", *remaps, "--")

@@ -23,8 +23,10 @@ from visualization_msgs.msg import Marker
 class MarkerTuning:
     lifetime_s: int = 1
     """How long RViz shows a marker. A body that is no longer seen must not stay on the screen."""
-    contact_diameter_m: float = 0.05
+    contact_diameter_m: float = 0.03
     """The size of the sphere at a touched point."""
+    vertex_diameter_m: float = 0.014
+    """The size of the sphere at a touching vertex. It must show around the hand that covers it."""
 
 
 TUNING = MarkerTuning()
@@ -63,6 +65,16 @@ def contacts_cdr(header: Any, points: Array) -> bytes:
     marker.header, marker.points = header, [_point(point) for point in points]
     marker.action = Marker.ADD if len(points) else Marker.DELETE
     return bytes(serialize_message(marker))
+
+
+def patches_cdr(header: Any, points: Array) -> bytes:
+    marker = _marker("patches", Marker.SPHERE_LIST, TOUCH, TUNING.vertex_diameter_m)
+    marker.header = header
+    if not len(points):
+        marker.action = Marker.DELETE
+        return bytes(serialize_message(marker))
+    marker.points = [_point(np.frombuffer(_PLACEHOLDER))]
+    return _with_sequence(marker, np.ascontiguousarray(points, np.float64))
 
 
 def _with_sequence(message: Any, elements: Array) -> bytes:

@@ -7,11 +7,13 @@ from typing import Any
 import jinja2
 import viser
 from biotuch_body.model import BodyModel
+from biotuch_body.model.axes import Z_UP_FROM_OPTICAL
+from biotuch_body.model.horizon import Horizon
 from biotuch_body.render.overlay import SEE_THROUGH, draw_overlay
 from biotuch_core.colours import AFTER, TOUCH
 from biotuch_core.records import Array, BodyEstimate, Camera, RefinedBody
 
-from biotuch_bridge.showing import estimated_body, refined_body, touch_points
+from biotuch_bridge.showing import estimated_body, refined_body, touch_points, touching_vertices
 from biotuch_bridge.view import trace
 from biotuch_bridge.view.backdrop import backdrop
 from biotuch_bridge.view.boards import Health, TouchList
@@ -45,6 +47,7 @@ class Page:
         """`on_record` is called from another thread."""
         self._server, self._model = server, model
         self._before, self._after = set_stage(server, model)
+        self._horizon = Horizon(model)
         gui = server.gui
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=TUNING.brand)
         gui.add_html(_render("style"))
@@ -62,10 +65,15 @@ class Page:
     def show_bodies(self, refined: RefinedBody | None, estimate: BodyEstimate | None, rgb: Array | None) -> None:
         camera = estimate.camera if estimate else _NO_CAMERA
         picture = backdrop(rgb, camera)
+        after = refined_body(refined) if refined else None
+        if after:
+            self._horizon.add(after)
+        upright_from_optical = Z_UP_FROM_OPTICAL @ self._horizon.level_from_optical
         with self._server.atomic():
-            if refined and (after := refined_body(refined)):
+            if refined and after:
                 vertices, points = self._model.vertices(after), touch_points(refined)
-                self._after.show(after, vertices, [touch.gap_m for touch in refined.touches], points)
+                self._after.show(after, vertices, [touch.gap_m for touch in refined.touches], upright_from_optical)
+                self._after.mark(points, touching_vertices(refined, vertices))
                 if estimate and self._shows_overlay.value:
                     height, width = picture.shape[:2]
                     small = camera.resized(width, height)
@@ -74,7 +82,7 @@ class Page:
                 self._after.hide()
             if refined and estimate and (before := estimated_body(estimate, self._model.hash)):
                 gaps_m = [touch.gap_before_m for touch in refined.touches]
-                self._before.show(before, self._model.vertices(before), gaps_m, touch_points(refined)[:0])
+                self._before.show(before, self._model.vertices(before), gaps_m, upright_from_optical)
             else:
                 self._before.hide()
             self._image.image = picture

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import viser
 from biotuch_body.model import BodyModel
-from biotuch_body.model.axes import Z_UP_FROM_OPTICAL
 from biotuch_body.model.joints import JOINT
 from biotuch_core.colours import AFTER, BEFORE, TOUCH
 from biotuch_core.records import HANDS, Array, Body
@@ -22,8 +21,10 @@ class SceneTuning:
     """The brightness of the clothes, as a share of the skin's."""
     label_height_m: float = 0.52
     """The height of a body's label above its chest."""
-    glow_radius_m: float = 0.028
+    glow_radius_m: float = 0.02
     """The size of the sphere at a touched point."""
+    dot_size_m: float = 0.014
+    """The size of the dot on a touching vertex."""
     backdrop_top: tuple[int, int, int] = (44, 48, 64)
     """The background's colour at the top."""
     backdrop_bottom: tuple[int, int, int] = (17, 18, 24)
@@ -78,6 +79,15 @@ class Figure:
             )
             for number in range(len(HANDS))
         ]
+        self._dots = scene.add_point_cloud(
+            f"/{name}/patches",
+            np.zeros((1, 3)),
+            TOUCH,
+            point_size=TUNING.dot_size_m,
+            point_shape="circle",
+            visible=False,
+        )
+        self._upright_from_optical, self._chest = np.eye(3), np.zeros(3)
 
     def turn(self, degrees: float) -> None:
         self._table.wxyz = SO3.from_z_radians(np.radians(degrees)).wxyz
@@ -85,20 +95,30 @@ class Figure:
     def hide(self) -> None:
         self._table.visible = False
 
-    def show(self, body: Body, vertices: Array, gaps_m: list[float], points: Array) -> None:
-        """`vertices` and the touched `points` are in the camera's frame."""
-        chest = self._model.chain(body).joints[JOINT["spine3"]]
-        upright = ((vertices - chest) @ Z_UP_FROM_OPTICAL.T).astype(np.float32)
+    def show(self, body: Body, vertices: Array, gaps_m: list[float], upright_from_optical: Array) -> None:
+        """`vertices` are in the camera's frame, and `upright_from_optical` turns them so that z is up."""
+        self._upright_from_optical = upright_from_optical
+        self._chest = self._model.chain(body).joints[JOINT["spine3"]]
+        upright = self._on_table(vertices)
         self._outfit.straighten_hems(upright)
         for part in self._parts:
             part.move(upright)
         gap = f": {1000 * max(gaps_m, key=abs):.1f} mm" if gaps_m else ""
         self._label.text = f"  {self._name}{gap}  "
+        self._table.visible = True
+
+    def mark(self, points: Array, touching: Array) -> None:
+        """Mark the touched `points` and the `touching` vertices of the body last shown, in the camera's frame."""
         for number, glow in enumerate(self._glows):
             glow.visible = number < len(points)
             if glow.visible:
-                glow.position = Z_UP_FROM_OPTICAL @ (points[number] - chest)
-        self._table.visible = True
+                glow.position = self._on_table(points[number])
+        self._dots.visible = len(touching) > 0
+        if self._dots.visible:
+            self._dots.points = self._on_table(touching)
+
+    def _on_table(self, points_camera: Array) -> Array:
+        return np.asarray((points_camera - self._chest) @ self._upright_from_optical.T, np.float32)
 
 
 def set_stage(server: viser.ViserServer, model: BodyModel) -> tuple[Figure, Figure]:
