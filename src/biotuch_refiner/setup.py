@@ -4,7 +4,7 @@ setup(
     name="biotuch_refiner",
     version="0.1.0",
     packages=find_packages(include=["biotuch_refiner*"]),
-    package_data={"": ["py.typed"]},
+    package_data={"": ["py.typed", "data/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/biotuch_refiner"]),
         ("share/biotuch_refiner", ["package.xml"]),

@@ -58,5 +58,5 @@ def test_the_gap_is_signed_and_closing_shuts_it(model, dense_model_path, perform
     problem = Problem(shape, unknowns(ARMS[RIGHT]), Prior(angles, np.full_like(angles, 5.0)), np.empty(0, TERM))
     closure = close(surface, angles, problem, [Goal(RIGHT, region_mask(["face"]))])
     assert abs(closure.gaps[0].distance_m) < 0.003
-    assert closure.sunk_m < 0.003
+    assert max(closure.depths_m) < 0.003
     assert vertex_gap_m(model, surface, model.body_of(closure.angles, body.betas)) < 0.005

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from biotuch_body.model import BodyModel
+from biotuch_body.seen.figure import figures_of
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Frame
 
-from biotuch_estimator.fitting.figure import Figures
 from biotuch_estimator.fitting.fit import BodyFit
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_estimator.tracking.tracker import Tracker
@@ -33,7 +33,7 @@ class Estimator:
         settings = settings or EstimatorSettings()
         self._height_m = settings.height_m
         self._tracker = Tracker(settings)
-        self._figures = Figures(model)
+        self._figures = figures_of(model)
         self._fit = BodyFit(self._figures, self._height_m)
         self._last: BodyEstimate | None = None
         """The last estimate with a body."""
@@ -53,8 +53,10 @@ class Estimator:
         if landmarks.is_new_person:
             self._fit = BodyFit(self._figures, self._height_m)
             self._last = None
-        body, keypoints = self._fit.step(landmarks, camera, self._elapsed_s(frame, camera))
-        self._last = BodyEstimate(frame.stamp_ns, body, camera, keypoints, TUNING.depth_sigma_m, self._model_hash)
+        body, keypoints, sightings = self._fit.step(landmarks, camera, self._elapsed_s(frame, camera))
+        self._last = BodyEstimate(
+            frame.stamp_ns, body, camera, keypoints, TUNING.depth_sigma_m, self._model_hash, sightings=sightings
+        )
         return self._last
 
     def _elapsed_s(self, frame: Frame, camera: Camera) -> float | None:

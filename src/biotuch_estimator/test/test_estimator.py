@@ -13,10 +13,10 @@ from biotuch_body.model.joints import JOINT, WRISTS
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, keypoint_positions
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import project
+from biotuch_body.seen.priors import RELAXED, following
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Camera, Frame
 from biotuch_estimator.estimator import Estimator
-from biotuch_estimator.fitting.priors import RELAXED, following
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_estimator.tracking.networks import Crop, Network
 from biotuch_sim.participant import Participant

@@ -18,6 +18,7 @@ def fault_of(estimate: BodyEstimate, model: BodyModel) -> Status | None:
         and has_lens
         and estimate.keypoints.shape == (KEYPOINT_COUNT, 3)
         and estimate.body_model in ("", model.hash)
+        and (estimate.sightings is None or estimate.sightings.is_sound)
         and 0 <= estimate.depth_sigma_m < math.inf
     )
     return None if is_sound else Status.INVALID_ESTIMATE

@@ -1,27 +1,26 @@
-"""Our method with the future in hand: smooth without lag, solve each touch as a whole, and ease in and out of it."""
+"""Our method with the future in hand: choose each touch's contacts over all its frames, and fit the clip as a whole."""
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import ARMS
-from biotuch_body.model.keypoints import keypoint_riders
-from biotuch_body.model.kinematics import forward
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact, RefinedBody, Status
+from biotuch_core.records import NS_PER_S, Array, BodyEstimate, Contact, Doubt, RefinedBody
 
-from biotuch_refiner.arms.clearance import Clearance
-from biotuch_refiner.arrival import wrists_from_chest
-from biotuch_refiner.evidence import gather
 from biotuch_refiner.faults import fault_of, kept
-from biotuch_refiner.frames import Outcome, corrected, fade, result_of, touches_of, without_contact
-from biotuch_refiner.hypotheses import arms_of
-from biotuch_refiner.offline_touch import solve_event
+from biotuch_refiner.fit.following import Fit
+from biotuch_refiner.fit.objective import Aim
+from biotuch_refiner.fit.whole_clip import fit_run
+from biotuch_refiner.hypotheses import BOTH_HANDS, NOTHING, arms_of
+from biotuch_refiner.moments import Moment, Observer, person_of
+from biotuch_refiner.offline_touch import solve_touch
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.smoothing import smoothed_without_lag
-from biotuch_refiner.tuning import TUNING, FollowingTuning, RefinerTuning
+from biotuch_refiner.tuning import TUNING, RefinerTuning
+from biotuch_refiner.verdict import Judge
 
 Observation = tuple[BodyEstimate, Contact]
 
@@ -35,95 +34,71 @@ class OfflineRefiner:
         """`betas` is the person's mean shape."""
         self._model = model
         self._settings = settings
-        self._surface = Surface(model)
-        self._betas = betas
         self._tuning = tuning
-        self._shape = model.shape(betas)
-        self._riders = keypoint_riders(model, betas)
+        self._surface = Surface(model)
+        self._person = person_of(model, betas)
 
     def refine(self, observations: Iterable[Observation]) -> Iterator[RefinedBody]:
         """One result for each observation. Their stamps must rise."""
-        clearance = Clearance(self._surface, self._tuning)
+        observer = Observer(self._model, self._settings, self._tuning)
+        judge = Judge(self._surface)
+        last: Fit | None = None
         for piece in _pieces(observations, self._tuning):
             faults = [fault_of(estimate, self._model) for estimate, _ in piece]
             sound = [observation for observation, fault in zip(piece, faults, strict=True) if fault is None]
-            results = self._refine_sound(sound, clearance)
+            fits = self._fits(self._moments(observer, sound), last)
             for observation, fault in zip(piece, faults, strict=True):
-                yield next(results) if fault is None else kept(*observation, fault)
+                if fault:
+                    yield kept(*observation, fault)
+                else:
+                    last, away_s, doubts = next(fits)
+                    yield judge.result(last, away_s, doubts)
 
-    def _refine_sound(self, piece: list[Observation], clearance: Clearance) -> Iterator[RefinedBody]:
-        """One result for each of these observations, none of which has a fault."""
+    def _moments(self, observer: Observer, piece: list[Observation]) -> list[Moment]:
+        """The moments of observations that have no fault. They share one pitch of the camera."""
         time_s = np.array([(estimate.stamp_ns - piece[0][0].stamp_ns) / NS_PER_S for estimate, _ in piece])
-        bodies = [replace(estimate.body, betas=self._betas) for estimate, _ in piece if estimate.body]
+        bodies = [replace(estimate.body, betas=self._person.betas) for estimate, _ in piece if estimate.body]
         if self._tuning.smoothing.smooths_offline:
             bodies = smoothed_without_lag(bodies, time_s, self._settings, self._tuning.smoothing)
-        angles = np.array([self._model.angles_of(body) for body in bodies])
-        corrections = np.zeros_like(angles)
-        outcomes: dict[int, Outcome] = {}
-        events = _events(time_s, [contact for _, contact in piece], self._tuning.following)
-        if not self._tuning.offline.solves_touches_whole:
-            events = ([frame] for event in events for frame in event)
-        for event in events:
-            outcomes |= self._refine_event(event, piece, time_s, angles, corrections)
-        _ease(corrections, time_s, self._tuning.following)
-        bodies = [
-            corrected(self._model, *frame, self._tuning.evidence)
-            for frame in zip(bodies, angles, corrections, strict=True)
-        ]
-        placed = [outcomes[frame].placed if frame in outcomes else () for frame in range(len(piece))]
-        bodies = self._cleared(clearance, [estimate.stamp_ns for estimate, _ in piece], bodies, placed)
-        for frame, (estimate, contact) in enumerate(piece):
-            is_eased = bool(corrections[frame].any())
-            outcome = outcomes.get(frame) or without_contact(contact, is_eased)
-            yield result_of(estimate, contact, outcome, bodies[frame], is_eased)
+        pitches_rad = [estimate.sightings.pitch_rad for estimate, _ in piece if estimate.sightings]
+        pitch_rad = float(np.median(pitches_rad or 0.0))
+        return [observer.step(*seen, body, self._person, pitch_rad) for seen, body in zip(piece, bodies, strict=True)]
 
-    def _cleared(
-        self, clearance: Clearance, stamps_ns: list[int], bodies: list[Body], placed: list[tuple[int, ...]]
-    ) -> list[Body]:
-        """The bodies with their buried arms pushed out, and each push then eased towards its end."""
-        cleared = [
-            clearance.step(stamp_ns, body, self._shape, arms)
-            for stamp_ns, body, arms in zip(stamps_ns, bodies, placed, strict=True)
-        ]
-        for frame in reversed(range(len(bodies) - 1)):
-            if cleared[frame] is not bodies[frame]:
-                next_push = self._model.angles_of(cleared[frame + 1]) - self._model.angles_of(bodies[frame + 1])
-                step_s = (stamps_ns[frame + 1] - stamps_ns[frame]) / NS_PER_S
-                cleared[frame] = clearance.eased_out(bodies[frame], cleared[frame], next_push, self._shape, step_s)
-        return cleared
+    def _fits(self, moments: list[Moment], last: Fit | None) -> Iterator[tuple[Fit, float, Doubt]]:
+        """Each moment's fit, its time from the nearest touch, and the doubts of its own."""
+        touches: dict[Moment, tuple[Fit, Doubt]] = {}
+        touching = (moment for moment in moments if moment.may_touch)
+        for _, touch in itertools.groupby(touching, lambda moment: moment.episode):
+            touches |= solve_touch(self._surface, list(touch))
+        for run in _runs(moments):
+            followed = [touches[moment][0] if moment in touches else None for moment in run]
+            aims = _aims(run, followed)
+            before = last if last and _follows_on(run[0], last.moment) else None
+            for aim, last in zip(aims, fit_run(self._surface, run, aims, followed, before), strict=True):
+                yield last, min(aim.away_s), touches[last.moment][1] if last.moment in touches else Doubt.NONE
 
-    def _refine_event(
-        self, event: list[int], piece: list[Observation], time_s: Array, angles: Array, corrections: Array
-    ) -> dict[int, Outcome]:
-        """Each frame's touches, or why it has none. Fills in `corrections`."""
-        evidence = {
-            frame: gather(piece[frame][0], angles[frame], self._shape, self._riders, self._settings, self._tuning)
-            for frame in event
-        }
-        ours = [frame for frame in event if not evidence[frame].is_other_person]
-        outcomes = dict.fromkeys(event, Outcome(Status.OTHER_PERSON))
-        if not ours:
-            return outcomes
-        wrists = self._wrists_before(event[0], piece, time_s, angles)
-        solutions = solve_event(self._surface, [evidence[frame] for frame in ours], time_s[ours], wrists)
-        for frame, solution in zip(ours, solutions, strict=True):
-            outcomes[frame] = Outcome(Status.OUT_OF_REACH)
-            if solution is not None:
-                corrections[frame] = solution.closure.angles - angles[frame]
-                touches = touches_of(self._surface, evidence[frame], *solution)
-                outcomes[frame] = Outcome(Status.REFINED, touches, arms_of(solution.hypothesis))
-        return outcomes
 
-    def _wrists_before(self, onset: int, piece: list[Observation], time_s: Array, angles: Array) -> Array:
-        """(N, 2, 3): the wrists on their way to the frame `onset`, back to the window's start or the last touch."""
-        earliest = int(time_s.searchsorted(time_s[onset] - self._tuning.arrival.window_s))
-        wrists = []
-        for frame in reversed(range(earliest, onset)):
-            _, contact = piece[frame]
-            if contact is Contact.CONTACT:
-                break
-            wrists.append(wrists_from_chest(forward(angles[frame], self._shape.joints)))
-        return np.array(wrists)
+def _follows_on(moment: Moment, last: Moment) -> bool:
+    return math.isfinite(moment.elapsed_s) and moment.is_sighted == last.is_sighted
+
+
+def _runs(moments: list[Moment]) -> Iterator[list[Moment]]:
+    """The moments in runs that can be fitted together."""
+    breaks = [frame for frame in range(1, len(moments)) if not _follows_on(moments[frame], moments[frame - 1])]
+    for first, stop in itertools.pairwise([0, *breaks, len(moments)] if moments else []):
+        yield moments[first:stop]
+
+
+def _aims(moments: Sequence[Moment], followed: Sequence[Fit | None]) -> list[Aim]:
+    hypotheses = [fit.hypothesis if fit else NOTHING for fit in followed]
+    time_s = np.array([(moment.estimate.stamp_ns - moments[0].estimate.stamp_ns) / NS_PER_S for moment in moments])
+    away_s = []
+    for arm in BOTH_HANDS:
+        is_placed = [arm in arms_of(hypothesis) for hypothesis in hypotheses]
+        placed_s = np.concatenate([[-math.inf], time_s[is_placed], [math.inf]])
+        following = placed_s.searchsorted(time_s)
+        away_s.append(np.minimum(time_s - placed_s[following - 1], placed_s[following] - time_s).tolist())
+    return [Aim(hypothesis, tuple(away)) for hypothesis, *away in zip(hypotheses, *away_s, strict=True)]
 
 
 def _pieces(observations: Iterable[Observation], tuning: RefinerTuning) -> Iterator[list[Observation]]:
@@ -143,36 +118,3 @@ def _pieces(observations: Iterable[Observation], tuning: RefinerTuning) -> Itera
             yield piece[:count]
             piece = piece[count:]
     yield piece
-
-
-def _events(time_s: Array, contacts: list[Contact], tuning: FollowingTuning) -> Iterator[list[int]]:
-    """The contact frames of each touch. A free frame ends it, as does a long silence or a long step in time."""
-    event: list[int] = []
-    for frame, contact in enumerate(contacts):
-        since_s = time_s[frame] - time_s[event[-1]] if event else 0.0
-        patience_s = tuning.silence_s if contact is Contact.UNKNOWN else LONGEST_STEP_S
-        if event and (contact is Contact.FREE or since_s > patience_s):
-            yield event
-            event = []
-        if contact is Contact.CONTACT:
-            event.append(frame)
-    if event:
-        yield event
-
-
-def _ease(corrections: Array, time_s: Array, tuning: FollowingTuning) -> None:
-    """Fade each arm's corrections into the frames before and after, in place."""
-    for joints in ARMS:
-        arm = corrections[:, joints]
-        solved = np.flatnonzero(arm.any((1, 2)))
-        if not len(solved):
-            continue
-        # Each of these has two rows: for the solved frame before each frame, and for the one after it.
-        following = np.searchsorted(solved, np.arange(len(arm)))
-        neighbours = solved[np.clip([following - 1, following], 0, len(solved) - 1)]
-        has_neighbour = [following > 0, following < len(solved)]
-        shares = fade(np.abs(time_s - time_s[neighbours]), tuning) * has_neighbour
-        shares = shares / np.maximum(shares.sum(0), 1)
-        eased = np.einsum("nt,ntja->tja", shares, arm[neighbours])
-        eased[solved] = arm[solved]
-        corrections[:, joints] = eased

@@ -6,7 +6,7 @@ from biotuch_body.surface.regions import REGION
 from biotuch_core.records import NS_PER_S, Contact, RefinedBody, Status, Touch, TouchEvent
 from biotuch_core.streams import JUMP_NS
 
-from biotuch_refiner.candidates import FAMILIES
+from biotuch_refiner.hypotheses import FAMILIES
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class SmoothingTuning:
 
 @dataclass(frozen=True)
 class EvidenceTuning:
-    """How far the estimate and the keypoints are trusted. `evidence.py` has the equations."""
+    """How far the estimate and the keypoints are trusted. `fit/evidence.py` has the equations."""
 
     angle_sigma_rad: float = 0.4
     """The error of an estimated angle of the arm."""
@@ -37,14 +37,14 @@ class EvidenceTuning:
     """How far an elbow comfortably bends sideways."""
     wrist_bend_sigma_rad: float = 0.5
     """How far a wrist comfortably bends."""
-    shoulder_slack_deg: float = 50.0
-    """What is added to the shoulder's limits. The collar may not move here, so the shoulder covers its range too."""
     elbow_across_sigma_m: float = 0.045
     """The error of the estimated elbow, across the camera ray."""
     wrist_across_sigma_m: float = 0.03
     """The error of the estimated wrist, across the camera ray."""
     largest_depth_sigma_m: float = math.inf
     """A cap on the wrist's error along the ray, which the estimate or the settings state."""
+    posture_depth_sigma_m: float = 0.2
+    """That error when the arms are in a two-handed posture."""
     elbow_depth_share: float = 0.6
     """The elbow's error along the ray, as a share of the wrist's."""
     robust_sigmas: float = 2.5
@@ -167,49 +167,43 @@ class ChoiceTuning:
     """A link that cost less than this in an earlier frame starts from the correction that it had there."""
     rounds: int = 4
     """The rounds of closing that a trial gets."""
+    switch_cost: float = 30.0
+    """The cost of changing the hypothesis between two reviews."""
+    untried_cost: float = 10.0
+    """How much worse than a review's best a hypothesis is taken to be, if it was not tried there."""
+    worst_cost: float = 45.0
+    """The most that one review counts against a hypothesis, since it may just have failed to close."""
 
 
 @dataclass(frozen=True)
-class CrossingTuning:
-    """Hugs and folded arms. Lengths are an adult's, and sigmas were chosen on the simulator.
+class PostureTuning:
+    """How two-handed postures are recognised and held. `fit/postures.py` has the equations."""
 
-    `arms/crossing.py` has the equations.
-    """
-
-    least_overlap_m: float = 0.0
-    """How far the wrists must have passed each other, sideways."""
-    hand_reach_m: float = 0.13
-    """How near each hand's knuckles must be to the bone of the other upper arm: the fingers' length and its radius."""
-    depth_trust: float = 0.25
-    """The share of a distance in depth that counts towards that."""
-    depth_sigma_m: float = 0.2
-    """The error of a crossed wrist's estimated depth."""
-    grip_m: float = 0.05
-    """How far the knuckles lie in front of that bone: the arm's radius and half the hand's thickness."""
-    grip_sigma_m: float = 0.03
-    """How much that varies."""
-    palm_sigma: float = 0.4
-    """How far the cosine between the palm's normal and the way to the back may fall short of 1."""
-    crossing_share: float = 0.7
-    """The forearms cross this share of the way from the elbow to the wrist."""
-    chest_clearance_m: float = 0.1
-    """There they are at least this far in front of the spine, which keeps them from being pushed out at the back."""
-    separation_m: float = 0.0
-    """The front forearm is at least this far in front of the other. It may lie above it instead."""
-    layer_sigma_m: float = 0.01
-    """How firmly those two are held."""
-    start_clearance_m: float = 0.18
-    """The search starts with the forearms this far in front of the spine, and so outside the chest."""
-    start_separation_m: float = 0.07
-    """It starts with them this far apart: a forearm's thickness."""
-    start_iterations: int = 15
-    """The solver's steps towards that start."""
-    rounds: int = 10
-    """The rounds of closing that each order of the forearms gets."""
+    across_sigma_m: float = 0.025
+    """How far a point may be seen from where a posture has it, across the view."""
+    palm_sigma_m: float = 0.2
+    """The same for the point that tells a palm's facing, which estimators often get wrong here."""
+    chest_sigma_m: float = 0.03
+    """The error of the chest's place."""
+    matching_depth_sigma_m: float = 0.08
+    """The error of a point's estimated depth, and again of a whole arm's, when postures are matched."""
+    depth_sigma_m: float = 0.3
+    """The same once one is chosen. The fit has the estimate's depths already, and should not count them twice."""
+    match_cost: float = 35.0
+    """A posture is recognised if its match costs less than this."""
+    rival_cost: float = 12.0
+    """Any other that costs at most this much more is tried too."""
+    most_tried: int = 2
+    least_sigma_m: float = 0.05
+    """How far real people's depths are from the simulator's, beyond its own spread."""
+    robust_sigmas: float = 4.0
+    """The error beyond which a depth starts to count as an outlier."""
+    rounds: int = 8
+    """The rounds of closing that a trial gets."""
     fit_share: float = 0.1
     """The share of the fit's cost that counts. Fingers that wrap round an arm fit their keypoints badly."""
     worst_cost: float = 20.0
-    """The most that crossed arms score once they are recognised, so that a poor fit does not make them implausible."""
+    """The most that a posture scores once it is recognised, so that a poor fit does not make it implausible."""
 
 
 @dataclass(frozen=True)
@@ -231,39 +225,61 @@ class ArrivalTuning:
 
 
 @dataclass(frozen=True)
+class FeetTuning:
+    """When a foot is planted, and how firmly. `fit/feet.py` has the equations."""
+
+    least_confidence: float = 0.5
+    """An ankle with no more confidence than this is not seen."""
+    still_m: float = 0.03
+    """A foot has moved if it is seen this far from where it has stayed."""
+    shortest_s: float = 0.2
+    """A shorter stay is part of a step."""
+    planted_sigma_m: float = 0.015
+    """How far a planted ankle strays."""
+    floor_sigma_m: float = 0.04
+    """How far two planted ankles differ in height."""
+    robust_sigmas: float = 2.0
+    """The error beyond which either starts to count as an outlier, as it must when a foot rests on a step."""
+
+
+@dataclass(frozen=True)
+class MotionTuning:
+    """How one frame is tied to the next. `fit/objective.py` has the equation."""
+
+    sighted_stiffness: float = 3.0
+    """With sightings: a step's sigma is the joint's typical step over this."""
+    sighted_share: float = 0.0
+    """With sightings: the share of the estimate's own step that a joint is expected to make."""
+    drift_rad_per_s: float = 0.7
+    """With another estimate: how fast the correction wanders."""
+    posture_share: float = 0.0
+    """The share of the estimate's step that is expected of the arms of a posture."""
+    unseen_finger_stiffness: float = 10.0
+    """How many times more firmly the hidden fingers of a touching hand are tied."""
+
+
+@dataclass(frozen=True)
 class FollowingTuning:
     """How a contact is kept closed from frame to frame, and let go."""
 
-    drift_rad_per_root_s: float = 0.25
-    """How fast the correction may wander."""
+    memory_s: float = 0.1
+    """The time over which a fixed frame informs the next."""
     most_added_cost: float = 90.0
     """The most that each contact may add to the cost of the fit without it."""
+    unclosed_iterations: int = 3
+    """The solver's steps towards that fit."""
     deepest_m: float = 0.015
     """A contact does not count as closed if a hand is this deep in anything."""
     ease_s: float = 0.75
     """How long a correction takes to fade, away from its touch."""
+    loose_sigma_rad: float = 1.5
+    """How closely another estimate's arm is held to it, next to a touch."""
+    held_sigma_rad: float = 0.07
+    """The same from `ease_s` away."""
+    least_change: float = 1e-3
+    """A joint that the fit changes by less than this, in radians or metres, is left exactly as it was."""
     silence_s: float = 0.2
-    """A touch and its correction outlast this long a run of frames that are unknown or cannot be closed."""
-
-
-@dataclass(frozen=True)
-class ClearanceTuning:
-    """How an arm that no touch has placed is kept out of the body."""
-
-    deepest_m: float = 0.003
-    """An arm that is sunk no deeper than this is clear, and is left exactly as it is."""
-    depth_sigma_m: float = 0.09
-    """How freely a buried wrist moves along the camera ray. Across the ray it is held as the evidence holds it."""
-    memory_s: float = 0.1
-    """The time over which the part of a push that is no longer needed dies away, while the arm is still buried."""
-    angle_sigma_rad: float = 0.07
-    """How freely each angle changes. Looser, and the arm rocks on the skin from frame to frame."""
-    push_per_depth: float = 2.0
-    """The most that an elbow or a wrist is moved, as a multiple of how deep the arm is sunk."""
-    longest_push_m: float = 0.08
-    """The most that one is moved at any depth. A longer push would have to be undone in a jump."""
-    fastest_m_per_s: float = 0.75
-    """How fast the push may change, at the elbow and the wrist. A hand in an ordinary gesture moves about this fast."""
+    """A touch outlasts this long a run of frames that are unknown."""
 
 
 @dataclass(frozen=True)
@@ -271,47 +287,63 @@ class LiveTuning:
     """What only the live refiner does."""
 
     opening_frames: int = 3
-    """For this many frames of a touch the choice is open, and the arm may still be on its way."""
+    """The choice is reviewed on this many frames of a touch, in which the arm may still be on its way."""
     largest_jump_m: float = 0.03
     """The most that the correction moves a wrist in one of those frames, unless it would then arrive late."""
     review_s: float = 0.3
     """How often the choice is reviewed after that."""
-    switch_cost: float = 8.0
-    """How much better another hypothesis must then score to replace the one that is held."""
+    retry_s: float = 0.06
+    """How often it is reviewed while nothing closes."""
     shape_memory_frames: int = 900
     """The shape is a running mean over about this many frames."""
+    least_beta_change: float = 0.01
+    """The body takes on that mean when a beta is this far from it, which is about a millimetre."""
 
 
 @dataclass(frozen=True)
 class OfflineTuning:
     """What only the offline refiner does."""
 
-    solves_touches_whole: bool = True
-    """Whether a touch's frames are solved together. If not, each is solved as a touch of its own."""
-    key_frame_s: float = 0.35
-    """The time between the frames in which links are tried."""
-    switch_cost: float = 30.0
-    """The cost of changing the hypothesis between two key frames."""
-    untried_cost: float = 10.0
-    """How much worse than a key frame's best a hypothesis is taken to be, if it was not tried there."""
-    worst_cost: float = 45.0
-    """The most that one key frame counts against a hypothesis, since it may just have failed to close."""
-    moving_sigma_s: float = 0.15
-    """The width of the window over which the correction is averaged."""
-    crossed_sigma_s: float = 0.05
-    """The width of the window over which the pose of crossed arms is averaged. It is short enough to keep a rub."""
-    resting_sigma_s: float = 0.6
-    """The width of the window over which the pose of a resting arm is averaged."""
-    wander_m: float = 0.012
-    """A wrist that strays no more than this is at rest: the straying is the estimator's, and is averaged away."""
-    wander_without_keypoints_m: float = 0.03
-    """The same for a frame that has no keypoints."""
+    review_s: float = 0.35
+    """The time between the frames in which hypotheses are tried."""
+    rounds: int = 5
+    """How often the skin is measured, and a step taken over all the frames."""
+    damping: float = 30.0
+    """What is added to the Hessian's diagonal for each of those steps."""
+    window_frames: int = 300
+    """How many frames are solved together."""
+    overlap_frames: int = 40
+    """How many more are solved with them, for what they say of those, and then solved again."""
+    clearing_frames: int = 8
+    """How many frames on either side of a buried arm may move with it."""
     settle_sigma_rad: float = 0.03
-    """How closely the averaged pose is kept while its contact is closed again."""
+    """How closely the fitted pose is kept while the last millimetres of its contacts are closed."""
     shortest_piece_frames: int = 600
     """A recording is refined in pieces, to bound the memory. A piece this long ends at the next pause."""
     longest_piece_frames: int = 9000
     """A piece this long ends even without a pause."""
+
+
+@dataclass(frozen=True)
+class DoubtTuning:
+    """When a touch or a joint is doubted."""
+
+    apart_cost: float = 20.0
+    """A touch that scores above this had a hand too far from the skin."""
+    rival_cost: float = 2.0
+    """Another account that costs less than this much more is a rival."""
+    seen_confidence: float = 0.3
+    """A keypoint with no more confidence than this is unseen."""
+    misfit_m: float = 0.07
+    """A joint that is further than this from its keypoint, across the view, does not fit."""
+    strained_rad: float = 0.01
+    """An arm's angle that is this near its limit is strained."""
+    jitter_m: float = 0.03
+    """A joint jumps if it is this far from where its last step leads, beyond what acceleration explains."""
+    hardest_m_s2: float = 50.0
+    """The acceleration of a hand in a brisk gesture."""
+    buried_m: float = 0.015
+    """An arm that is sunk deeper than this is buried."""
 
 
 @dataclass(frozen=True)
@@ -322,13 +354,18 @@ class RefinerTuning:
     evidence: EvidenceTuning = field(default_factory=EvidenceTuning)
     search: SearchTuning = field(default_factory=SearchTuning)
     choice: ChoiceTuning = field(default_factory=ChoiceTuning)
-    crossing: CrossingTuning = field(default_factory=CrossingTuning)
+    postures: PostureTuning = field(default_factory=PostureTuning)
     arrival: ArrivalTuning = field(default_factory=ArrivalTuning)
-    closing: ClosingTuning = field(default_factory=ClosingTuning)
+    feet: FeetTuning = field(default_factory=FeetTuning)
+    trying: ClosingTuning = field(default_factory=ClosingTuning)
+    """How a contact is closed when fingers and forearms are not to be drawn onto the skin."""
+    closing: ClosingTuning = field(default_factory=lambda: ClosingTuning(settles=True))
     following: FollowingTuning = field(default_factory=FollowingTuning)
-    clearance: ClearanceTuning = field(default_factory=ClearanceTuning)
+    live_motion: MotionTuning = field(default_factory=lambda: MotionTuning(sighted_share=0.5, posture_share=0.5))
+    offline_motion: MotionTuning = field(default_factory=MotionTuning)
     live: LiveTuning = field(default_factory=LiveTuning)
     offline: OfflineTuning = field(default_factory=OfflineTuning)
+    doubts: DoubtTuning = field(default_factory=DoubtTuning)
 
 
 TUNING = RefinerTuning()

@@ -29,6 +29,7 @@ PARENTS = np.array([-1, *(JOINT[_PARENT_NAMES[name]] for name in NAMES[1:])])
 ARMS = np.array([[JOINT[f"{hand}_{part}"] for part in ("shoulder", "elbow", "wrist")] for hand in HANDS])
 """(2, 3): shoulder, elbow and wrist of the left arm, then of the right."""
 SHOULDERS, ELBOWS, WRISTS = np.ascontiguousarray(ARMS.T)
+COLLARS = np.array([JOINT[f"{hand}_collar"] for hand in HANDS])
 FINGER_JOINTS = np.array([np.arange(JOINT[f"{hand}_index1"], JOINT[f"{hand}_thumb3"] + 1) for hand in HANDS])
 """(2, 15)."""
 

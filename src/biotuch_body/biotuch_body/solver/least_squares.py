@@ -37,7 +37,7 @@ class SolverTuning(NamedTuple):
 
 
 TUNING = SolverTuning()
-_IMMOVABLE = 1e20
+IMMOVABLE = 1e20
 """A stiffness so large that the unknown which has it does not move."""
 
 
@@ -100,6 +100,20 @@ def _add_pull(
 
 
 @kernel
+def _add_row(hessian: Array, gradient: Array, jacobian: Array, error: float, weight: float, used: Array) -> None:
+    """Add one residual's row, most of which is zero. `used` is scratch space for the columns that are not."""
+    count = 0
+    for column in range(len(jacobian)):
+        used[count] = column
+        count += jacobian[column] != 0
+    for first in range(count):
+        slope = weight * jacobian[used[first]]
+        gradient[used[first]] += slope * error
+        for second in range(count):
+            hessian[used[first], used[second]] += slope * jacobian[used[second]]
+
+
+@kernel
 def normal_equations(angles: Array, chain: Chain, free: Unknowns, prior: Prior, terms: Array) -> tuple[Array, Array]:
     """J'J and J'r: half the cost's Gauss-Newton Hessian, and half its gradient."""
     count = len(free.entries)
@@ -107,6 +121,7 @@ def normal_equations(angles: Array, chain: Chain, free: Unknowns, prior: Prior, 
     hessian = np.zeros((count, count))
     gradient = np.zeros(count)
     jacobian = np.zeros(count)
+    used = np.empty(count, np.int64)
     for column in range(count):
         joint, axis = free.entries[column, 0], free.entries[column, 1]
         hessian[column, column] = prior.weight[joint, axis] ** 2
@@ -119,12 +134,7 @@ def normal_equations(angles: Array, chain: Chain, free: Unknowns, prior: Prior, 
         _add_pull(jacobian, chain.joints, axes, free.columns, terms[index].joint, point, pull, 1.0)
         _add_pull(jacobian, chain.joints, axes, free.columns, terms[index].anchor_joint, anchor, pull, -1.0)
         _, weight = loss(error, terms[index].robust)
-        for column in range(count):
-            slope = weight * jacobian[column]
-            if slope != 0:
-                gradient[column] += slope * error
-                for other in range(count):
-                    hessian[column, other] += slope * jacobian[other]
+        _add_row(hessian, gradient, jacobian, error, weight, used)
     return hessian, gradient
 
 
@@ -149,7 +159,7 @@ def _damped_step(hessian: Array, gradient: Array, damping: float, held: Array) -
     step = np.zeros(count)
     for i in range(count):
         for j in range(i + 1):
-            stiffness = damping + _IMMOVABLE * held[i] if i == j else 0.0
+            stiffness = damping + IMMOVABLE * held[i] if i == j else 0.0
             value = hessian[i, j] + stiffness
             for k in range(j):
                 value -= lower[i, k] * lower[j, k]
@@ -180,7 +190,7 @@ def _moved(angles: Array, free: Unknowns, step: Array) -> Array:
 
 
 @kernel
-def _held_at_limits(angles: Array, free: Unknowns, gradient: Array) -> Array:
+def held_at_limits(angles: Array, free: Unknowns, gradient: Array) -> Array:
     """(N,): whether each unknown is at a limit that the gradient presses it against."""
     held = np.zeros(len(gradient), np.bool_)
     for column in range(len(gradient)):
@@ -200,7 +210,7 @@ def solve(
     best = cost(angles, chain, free, prior, terms)
     for _ in range(iterations):
         hessian, gradient = normal_equations(angles, chain, free, prior, terms)
-        held = _held_at_limits(angles, free, gradient)
+        held = held_at_limits(angles, free, gradient)
         gain = 0.0
         for _attempt in range(TUNING.most_attempts):
             trial = _moved(angles, free, _damped_step(hessian, gradient, damping, held))

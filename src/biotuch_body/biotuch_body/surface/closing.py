@@ -1,9 +1,6 @@
 """Move the body until chosen hands rest on chosen regions, with neither hand nor forearm sunk in.
 
-Each round measures the surface, and solves with it replaced by its tangent planes:
-
-    contact      r = (n . (p - a)) / sigma           at the hand's nearest point to the regions
-    penetration  r = min(0, n . (p - a)) / sigma     at every point that is near anything
+Each round measures the surface, and solves with the terms that `skin_terms.py` makes of that.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,17 +8,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_core.records import REGIONS, Array
+from biotuch_core.records import HANDS, REGIONS, Array
 
-from biotuch_body.jit import kernel
 from biotuch_body.model import Shape
-from biotuch_body.model.kinematics import Chain, offset_from
 from biotuch_body.solver.least_squares import Prior, Unknowns, cost, solve
-from biotuch_body.solver.terms import BARRIER, PLANE, TERM, join
+from biotuch_body.solver.terms import BARRIER, join
 from biotuch_body.surface.patches import Mesh, Posed, Surface
-from biotuch_body.surface.proximity import HAND, closest, proximities
+from biotuch_body.surface.proximity import closest, proximities
 from biotuch_body.surface.regions import HIDDEN, REGION
-from biotuch_body.vectors import scale, sub, vector
+from biotuch_body.surface.skin_terms import loosen, settling_terms, sunk_depth, surface_terms
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,8 @@ class ClosingTuning:
 
     keeps_out: bool = True
     """Whether there are penetration terms. Without them, only the contacts are closed."""
+    settles: bool = False
+    """Whether fingers and forearms that are near the skin are drawn onto it."""
     widest_gap_m: float = 0.0015
     """The rounds go on while any gap is wider than this."""
     deepest_m: float = 0.003
@@ -44,23 +41,7 @@ class ClosingTuning:
     """How much harder each later round is tied to the one before, so that two tangent planes cannot take turns."""
 
 
-class SkinTuning(NamedTuple):
-    """How stiff the skin is. It is a NamedTuple so that kernels can read it."""
-
-    contact_sigma_m: float = 0.0007
-    """The sigma of the contact term."""
-    hand_sigma_m: float = 0.001
-    """The sigma of a penetration term on a hand."""
-    forearm_sigma_m: float = 0.003
-    """The sigma of a penetration term on a forearm."""
-    press_m: float = 0.0005
-    """How far the hand is asked to press in."""
-    forearm_give_m: float = 0.01
-    """How far a forearm may sink in. Forearm and trunk are soft, and real ones overlap as meshes."""
-
-
 TUNING = ClosingTuning()
-SKIN = SkinTuning()
 
 
 def region_mask(names: Iterable[str]) -> Array:
@@ -82,6 +63,8 @@ class Goal(NamedTuple):
     """0 for the left, 1 for the right."""
     regions: Array
     """A `region_mask`. With `NO_REGION` the hand is only kept out of the body."""
+    is_loose: bool = False
+    """Whether it is only kept out gently, and is not waited for."""
 
 
 class Gap(NamedTuple):
@@ -112,8 +95,8 @@ class Closure(NamedTuple):
     """The problem's cost, plus that of any gap or penetration that is left."""
     gaps: tuple[Gap | None, ...]
     """The gap of each goal, or None if nothing of the hand faces its regions."""
-    sunk_m: float
-    """The largest `sunk_depth` of the goals' arms."""
+    depths_m: tuple[float, ...]
+    """The `sunk_depth` of the left arm and the right. It is zero for one that has no goal."""
 
 
 class _Survey(NamedTuple):
@@ -141,49 +124,70 @@ def close(
 ) -> Closure:
     """Solve from `start`, which should have each hand on the right side of its regions.
 
-    Zero rounds just measure. This poses `surface` anew.
+    This poses `surface` anew.
     """
     shape, free, prior, terms = problem
     angles = start
     for done in range(rounds + 1):
         posed = surface.pose(angles, shape)
         surveys = [_survey(posed, surface, goal, done, tuning) for goal in goals]
-        gaps = tuple(survey.gap for survey in surveys)
-        sunk_m = max([0.0, *(survey.depth_m for survey in surveys)])
-        misses_m = [sunk_m - tuning.deepest_m, *(gap.distance_m - tuning.widest_gap_m for gap in gaps if gap)]
-        if done == rounds or (done > 0 and max(misses_m) <= 0):
+        firm = [survey for survey, goal in zip(surveys, goals, strict=True) if not goal.is_loose]
+        misses_m = _misses_m(firm, tuning)
+        owes_a_round = done == 0 and (len(terms) or max(_misses_m(surveys, tuning)) > 0)
+        if done == rounds or (max(misses_m) <= 0 and not owes_a_round):
             break
         tied = held(prior, angles, tuning.hold_per_rad * max(done - 1, 0))
         all_terms = join(terms, *(survey.terms for survey in surveys))
         angles, _ = solve(angles, shape.joints, free, tied, all_terms, tuning.steps_a_round)
     miss_cost = sum((max(miss_m, 0) / tuning.miss_sigma_m) ** 2 for miss_m in misses_m)
-    return Closure(angles, cost(angles, posed.chain, free, prior, terms) + miss_cost, gaps, sunk_m)
+    return _closure(angles, cost(angles, posed.chain, free, prior, terms) + miss_cost, goals, surveys)
+
+
+def measure(surface: Surface, angles: Array, shape: Shape, goals: Sequence[Goal]) -> Closure:
+    """How well `angles` meet the goals as they are, at no cost. This poses `surface` anew."""
+    posed = surface.pose(angles, shape)
+    return _closure(angles, 0.0, goals, [_survey(posed, surface, goal, 0, TUNING) for goal in goals])
+
+
+def loose_terms(surface: Surface, angles: Array, shape: Shape, goals: Sequence[Goal], tuning: ClosingTuning) -> Array:
+    """One round's terms, all loosened, for a solver that does not check its steps. This poses `surface` anew."""
+    posed = surface.pose(angles, shape)
+    return join(*(_survey(posed, surface, goal._replace(is_loose=True), 0, tuning).terms for goal in goals))
+
+
+def _closure(angles: Array, total_cost: float, goals: Sequence[Goal], surveys: Sequence[_Survey]) -> Closure:
+    depths_m = [0.0] * len(HANDS)
+    for goal, survey in zip(goals, surveys, strict=True):
+        depths_m[goal.hand] = survey.depth_m
+    return Closure(angles, total_cost, tuple(survey.gap for survey in surveys), tuple(depths_m))
+
+
+def _misses_m(surveys: Sequence[_Survey], tuning: ClosingTuning) -> list[float]:
+    """By how much the deepest arm is too deep, and each gap too wide."""
+    sunk_m = max([0.0, *(survey.depth_m for survey in surveys)])
+    too_wide_m = [survey.gap.distance_m - tuning.widest_gap_m for survey in surveys if survey.gap]
+    return [sunk_m - tuning.deepest_m, *too_wide_m]
 
 
 def _survey(posed: Posed, surface: Surface, goal: Goal, rounds_done: int, tuning: ClosingTuning) -> _Survey:
     mesh = surface.mesh
     found = proximities(posed, mesh, surface.patches, goal.hand, goal.regions)
+    if not len(found):
+        return _Survey(None, 0.0, join())
     contact = closest(found, mesh, goal.regions)
     gap = _gap(found, contact, mesh)
     depth_m = sunk_depth(found, mesh)
-    is_stuck = rounds_done >= tuning.patient_rounds and depth_m > tuning.deepest_m
+    is_stuck = rounds_done >= tuning.patient_rounds and depth_m > tuning.deepest_m and not goal.is_loose
     if is_stuck:
         found = _one_way_out(found)
         contact = -1
     terms = surface_terms(found, contact, mesh, posed.chain)
+    settling = settling_terms(found, terms, mesh) if tuning.settles and contact >= 0 else join()
     if not tuning.keeps_out:
         terms = terms[terms["kind"] != BARRIER]
-    return _Survey(gap, depth_m, terms)
-
-
-@kernel
-def sunk_depth(found: Array, mesh: Mesh) -> float:
-    """How deep the hand is in anything, or the forearm beyond its give. It is zero if neither is."""
-    depth_m = 0.0
-    for index in range(len(found)):
-        give_m = 0.0 if mesh.regions[found[index].probe] == HAND else SKIN.forearm_give_m
-        depth_m = max(depth_m, -found[index].distance - give_m)
-    return depth_m
+    if goal.is_loose:
+        loosen(terms)
+    return _Survey(gap, depth_m, join(terms, settling))
 
 
 def _one_way_out(found: Array) -> Array:
@@ -207,39 +211,9 @@ def _gap(found: Array, index: int, mesh: Mesh) -> Gap | None:
     return Gap(distance, REGIONS[mesh.regions[target]], point.copy(), normal.copy(), probe, target)
 
 
-def held(prior: Prior, angles: Array, weight: float) -> Prior:
+def held(prior: Prior, angles: Array, weight: float | Array) -> Prior:
     """The product of `prior` and one of `weight` around `angles`."""
-    if weight == 0:
+    if not np.any(weight):
         return prior
-    precision = prior.weight**2 + weight**2
+    precision = np.maximum(prior.weight**2 + weight**2, 1e-12)
     return Prior(prior.mean + (angles - prior.mean) * weight**2 / precision, np.sqrt(precision))
-
-
-@kernel
-def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array:
-    """The contact term for `found[contact]`, and a penetration term for each of the others."""
-    terms = np.empty(len(found), TERM)
-    for index in range(len(found)):
-        near = found[index]
-        term = terms[index]
-        on_hand = mesh.regions[near.probe] == HAND
-        if index == contact:
-            term.kind = PLANE
-            sigma_m = SKIN.contact_sigma_m
-        else:
-            term.kind = BARRIER
-            sigma_m = SKIN.hand_sigma_m if on_hand else SKIN.forearm_sigma_m
-        term.weight = 1 / sigma_m
-        term.robust = 0.0
-        term.distance = 0.0
-        term.joint = mesh.owners[near.probe]
-        term.anchor_joint = mesh.owners[near.target]
-        give_m = SKIN.press_m if on_hand else SKIN.forearm_give_m
-        plane = sub(vector(near.target_point), scale(vector(near.normal), give_m))
-        offset = offset_from(chain, term.joint, vector(near.probe_point))
-        anchor = offset_from(chain, term.anchor_joint, plane)
-        for axis in range(3):
-            term.offset[axis] = offset[axis]
-            term.anchor[axis] = anchor[axis]
-            term.direction[axis] = near.normal[axis]
-    return terms

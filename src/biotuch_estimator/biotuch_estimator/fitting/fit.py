@@ -1,24 +1,25 @@
 """Fits one person's SMPL-X parameters to their landmarks, frame by frame, without looking ahead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import FINGER_JOINTS, JOINT, PARENTS, ROOT, SHOULDERS
+from biotuch_body.model.joints import FINGER_JOINTS, PARENTS, ROOT, SHOULDERS
 from biotuch_body.model.kinematics import TRANS, forward, place_all
 from biotuch_body.projection import project, rays_of
+from biotuch_body.seen.figure import SEEN_OFFSETS_M, Figure, Figures, figures_of
+from biotuch_body.seen.priors import BODY_ROWS, RELAXED, following
+from biotuch_body.seen.residuals import sighting_terms
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve, unknowns
 from biotuch_body.solver.terms import IMAGE, join
-from biotuch_core.records import Array, Body, Camera
+from biotuch_core.records import Array, Body, Camera, Sightings
 from scipy.spatial.transform import Rotation
 
-from biotuch_estimator.fitting.figure import SEEN_OFFSETS_M, Figure, Figures
-from biotuch_estimator.fitting.priors import RELAXED, following
-from biotuch_estimator.fitting.residuals import in_front_terms, sighting_terms
+from biotuch_estimator.fitting.in_front import in_front_terms
 from biotuch_estimator.fitting.restarts import LIMBS, restarted
 from biotuch_estimator.fitting.shape import ShapeEstimate
-from biotuch_estimator.fitting.sightings import Sightings, sightings_of
+from biotuch_estimator.fitting.sightings import Seen, sightings_of
 from biotuch_estimator.tracking.landmarks import POSE, Landmarks, Pose
 
 
@@ -48,7 +49,6 @@ class FitTuning:
 
 
 TUNING = FitTuning()
-_BODY_ROWS = [TRANS, *(joint for name, joint in JOINT.items() if joint < JOINT["jaw"] and not name.endswith("foot"))]
 _SIZED_JOINTS = ~np.isin(PARENTS, FINGER_JOINTS)
 """All joints up to the knuckles."""
 
@@ -56,7 +56,7 @@ _SIZED_JOINTS = ~np.isin(PARENTS, FINGER_JOINTS)
 @cache
 def _unknowns(hands: tuple[bool, ...]) -> Unknowns:
     """The body's angles, and the fingers of each hand that is marked in `hands`."""
-    return unknowns([*_BODY_ROWS, *FINGER_JOINTS[list(hands)].ravel()])
+    return unknowns([*BODY_ROWS, *FINGER_JOINTS[list(hands)].ravel()])
 
 
 class BodyFit:
@@ -76,10 +76,13 @@ class BodyFit:
         """How far the camera looks down, as far as the frames so far show it."""
         return self._shape.pitch_rad
 
-    def step(self, landmarks: Landmarks, camera: Camera, elapsed_s: float | None) -> tuple[Body, Array]:
-        """The body and its (67,3) keypoints. `elapsed_s` is since the last step, or None to find the pose afresh."""
+    def step(self, landmarks: Landmarks, camera: Camera, elapsed_s: float | None) -> tuple[Body, Array, Sightings]:
+        """The body, its (67,3) keypoints, and the sightings that it was fitted to.
+
+        `elapsed_s` is the time since the last step, or None to find the pose afresh.
+        """
         seen = sightings_of(landmarks)
-        rays = rays_of(camera, seen.pixels)
+        rays = rays_of(camera, seen.sightings.points[:, :2])
         hands = tuple(hand is not None for hand in landmarks.hands)
         if elapsed_s is None:
             self._start(landmarks.pose, camera, seen, rays, _unknowns(hands))
@@ -93,7 +96,7 @@ class BodyFit:
         shape_period = TUNING.early_shape_period_frames if is_early else TUNING.shape_period_frames
         if elapsed_s is not None and self._frame % shape_period == 0:
             self._learn_shape(seen, rays)
-        return body, keypoints
+        return body, keypoints, replace(seen.sightings, pitch_rad=self.pitch_rad)
 
     def _model_keypoints(self, keypoints: Array, camera: Camera) -> Array:
         """The keypoints, moved from where the networks put each to where the body model does."""
@@ -108,7 +111,7 @@ class BodyFit:
         is_kept = inside & (confidence > 0)
         return np.asarray(np.column_stack([pixels, confidence]) * is_kept[:, None])
 
-    def _start(self, pose: Pose, camera: Camera, seen: Sightings, rays: Array, free: Unknowns) -> None:
+    def _start(self, pose: Pose, camera: Camera, seen: Seen, rays: Array, free: Unknowns) -> None:
         """Find the pose afresh, from a relaxed posture."""
         self._angles = _standing_at(pose, camera, self._shape.figure.rest_joints)
         self._velocity_m_s = np.zeros(3)
@@ -120,7 +123,7 @@ class BodyFit:
             self._learn_shape(seen, rays)
         self._solve(free, RELAXED, self._terms(seen, rays), TUNING.first_iterations)
 
-    def _follow(self, seen: Sightings, rays: Array, hands: tuple[bool, ...], elapsed_s: float) -> None:
+    def _follow(self, seen: Seen, rays: Array, hands: tuple[bool, ...], elapsed_s: float) -> None:
         """Move the last frame's pose to this frame's sightings."""
         self._angles[TRANS] += self._velocity_m_s * elapsed_s
         expected = self._angles[TRANS].copy()
@@ -151,26 +154,28 @@ class BodyFit:
         is_arms_turn = self._frame % len(hands) == limb_number
         return is_own_turn or has_found_hand or is_arms_turn
 
-    def _terms(self, seen: Sightings, rays: Array) -> Array:
+    def _terms(self, seen: Seen, rays: Array) -> Array:
         figure = self._shape.figure
         chain = forward(self._angles, figure.rest_joints)
-        sighted = sighting_terms(figure, self.pitch_rad, chain, seen, rays)
-        return join(sighted, in_front_terms(self._figures, figure, chain, seen, rays))
+        sighted = sighting_terms(figure, self.pitch_rad, chain, seen.sightings, rays)
+        return join(sighted, in_front_terms(self._figures, figure, chain, seen.keypoints, rays))
 
     def _solve(self, free: Unknowns, prior: Prior, terms: Array, iterations: int) -> None:
         self._angles = solve(self._angles, self._shape.figure.rest_joints, free, prior, terms, iterations)[0]
 
-    def _learn_shape(self, seen: Sightings, rays: Array) -> None:
+    def _learn_shape(self, seen: Seen, rays: Array) -> None:
         """Add this frame to the estimate of the shape and, if it shows a foot, of the pitch.
 
         The fingers are left out: they say little of shape, and equations that large would wake BLAS's threads.
         """
         chain = forward(self._angles, self._shape.figure.rest_joints)
 
+        feet_seen, _ = seen.sightings.legs
+
         def terms_of(figure: Figure, pitch_rad: float) -> Array:
-            if not seen.legs.feet_seen.any():  # Then a camera that looks down is just like a person who leans.
+            if not feet_seen.any():  # Then a camera that looks down is just like a person who leans.
                 pitch_rad = self.pitch_rad
-            terms = sighting_terms(figure, pitch_rad, chain, seen, rays)
+            terms = sighting_terms(figure, pitch_rad, chain, seen.sightings, rays)
             return np.asarray(terms[_SIZED_JOINTS[terms["joint"]]])
 
         self._angles = self._shape.add(self._angles, _unknowns((False, False)), RELAXED, terms_of)
@@ -180,7 +185,7 @@ def compile_kernels(model: BodyModel) -> None:
     """Fit a made-up frame, so that the first real one does not wait for Numba."""
     points = np.random.default_rng(0).uniform(size=(len(POSE), 3))
     pose = Pose(100 * points, points, np.ones(len(POSE)))
-    BodyFit(Figures(model)).step(Landmarks(pose, (None, None), None), Camera.guess(100, 100), None)
+    BodyFit(figures_of(model)).step(Landmarks(pose, (None, None), None), Camera.guess(100, 100), None)
 
 
 def _standing_at(pose: Pose, camera: Camera, rest_joints: Array) -> Array:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT, PARENTS
 from biotuch_body.model.kinematics import TRANS
+from biotuch_body.seen.priors import RELAXED
 from biotuch_body.solver.least_squares import Unknowns, solve, unknowns
 from biotuch_core.records import HANDS, Array
-
-from biotuch_estimator.fitting.priors import RELAXED
 
 _Triple = tuple[float, float, float]
 _LimbPose = tuple[_Triple, _Triple, _Triple]

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from biotuch_body.jit import kernel
 from biotuch_body.model.kinematics import forward
+from biotuch_body.seen.figure import BETA_COUNT, Figure, Figures
 from biotuch_body.solver.least_squares import Prior, Unknowns, normal_equations
 from biotuch_body.solver.terms import loss, residual
 from biotuch_core.records import Array
 from scipy.linalg import cho_solve
-
-from biotuch_estimator.fitting.figure import BETA_COUNT, Figure, Figures
 
 
 @dataclass(frozen=True)

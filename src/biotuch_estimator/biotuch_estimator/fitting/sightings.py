@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, NAMES
-from biotuch_core.records import HANDS, Array
+from biotuch_body.seen.figure import POINT
+from biotuch_core.records import HANDS, Array, Sightings
 
 from biotuch_estimator.tracking.landmarks import FACE, FINGERS, POSE, WRIST, Hand, Landmarks, Pose
 
@@ -79,8 +80,6 @@ class SightingTuning:
 
 
 TUNING = SightingTuning()
-POINT = {name: index for index, name in enumerate((*NAMES, "chin", "brow"))}
-"""The OpenPose keypoints, and two more that tell the head's size and pitch."""
 # The columns of the table of what is seen, which follow each point's x and y.
 _CONFIDENCE = 2
 _WEIGHT = 3
@@ -129,39 +128,15 @@ _HAND_BONES = np.array(
 _FACE_BONES = {("left_ear", "right_ear"): ("left_cheek", "right_cheek"), ("brow", "chin"): ("brow", "chin")}
 
 
-class Slopes(NamedTuple):
-    """How steeply bones run into the image: the cosine between each bone and the camera ray."""
-
-    bones: Array
-    """(N,2) the `POINT`s at each bone's end and start."""
-    cosines: Array
-    weights: Array
-    """(N,) one over the cosine's sigma."""
-    per_dip: Array
-    """(N,) what to add to the cosine for each unit of the sine of the ray's angle below the horizon."""
-
-
-class Legs(NamedTuple):
-    """What the pose network says of the left and the right leg, each from 0 to 1."""
-
-    feet_seen: Array
-    straight: Array
-
-
-class Sightings(NamedTuple):
-    """What one image shows of the points of the body."""
+class Seen(NamedTuple):
+    """What one image shows of the body."""
 
     keypoints: Array
     """(67,3) pixels and confidence, in OpenPose's order."""
-    pixels: Array
-    """(P,2) for each `POINT`."""
-    weights: Array
-    """(P,) one over sigma, per metre across the view; 0 where unseen."""
-    slopes: Slopes
-    legs: Legs
+    sightings: Sightings
 
 
-def sightings_of(landmarks: Landmarks) -> Sightings:
+def sightings_of(landmarks: Landmarks) -> Seen:
     pose = landmarks.pose
     seen = np.zeros((len(POINT), 4))
     trust = np.where(pose.confidence > TUNING.unseen_confidence, pose.confidence, 0.0)
@@ -185,11 +160,16 @@ def sightings_of(landmarks: Landmarks) -> Sightings:
         else:
             slopes.append(_add_unseen_hand(seen, side, pose, trust))
     keypoints = seen[: len(NAMES), :3]
-    all_slopes = Slopes(*(np.concatenate(parts) for parts in zip(*slopes, strict=True)))
-    return Sightings(keypoints, seen[:, :2], seen[:, _WEIGHT], all_slopes, _legs(pose, trust))
+    points = np.delete(seen, _CONFIDENCE, axis=1)
+    return Seen(keypoints, Sightings(points, np.concatenate(slopes), _legs(pose, trust)))
 
 
-def _add_hand(seen: Array, side: str, hand: Hand) -> Slopes:
+def _slopes(bones: Array, cosines: Array, weights: Array | float, per_dip: Array | float = 0.0) -> Array:
+    """(N,5), as `Sightings` has them."""
+    return np.column_stack([bones, *np.broadcast_arrays(cosines, weights, per_dip)])
+
+
+def _add_hand(seen: Array, side: str, hand: Hand) -> Array:
     """Write a hand's landmarks into `seen`, and return the slopes of its bones."""
     rows = HAND_KEYPOINTS[HANDS.index(side)]
     confidence = hand.confidence / (1 + TUNING.hand_doubt_per_frame * hand.age)
@@ -200,12 +180,10 @@ def _add_hand(seen: Array, side: str, hand: Hand) -> Slopes:
         seen[POINT[f"{side}_wrist"]] = seen[rows[WRIST]]
     ends, starts = _HAND_BONES.T
     cosines = _cosines(hand.points_m[ends] - hand.points_m[starts])
-    return Slopes(
-        rows[_HAND_BONES], cosines, np.full(len(ends), confidence / TUNING.hand_slope_sigma), np.zeros(len(ends))
-    )
+    return _slopes(rows[_HAND_BONES], cosines, confidence / TUNING.hand_slope_sigma)
 
 
-def _add_unseen_hand(seen: Array, side: str, pose: Pose, trust: Array) -> Slopes:
+def _add_unseen_hand(seen: Array, side: str, pose: Pose, trust: Array) -> Array:
     """Write the pose's rough points of a hand into `seen`, and return the slope of the whole arm."""
     for part, name in _ROUGH_HAND.items():  # Good enough to aim the hand, not to publish.
         index = POSE[f"{side}_{part}"]
@@ -221,7 +199,7 @@ def _add_unseen_hand(seen: Array, side: str, pose: Pose, trust: Array) -> Slopes
         bone = (wrist, shoulder)
         weight = trust[POSE[wrist]] / TUNING.whole_arm_slope_sigma
         cosines = _cosines(pose.points_m[[POSE[wrist]]] - pose.points_m[POSE[shoulder]])
-    return Slopes(np.array([[POINT[name] for name in bone]]), cosines, np.array([weight]), np.zeros(1))
+    return _slopes(np.array([[POINT[name] for name in bone]]), cosines, weight)
 
 
 def _directions(bones: Array) -> Array:
@@ -233,23 +211,23 @@ def _cosines(bones: Array) -> Array:
     return _directions(bones)[:, 2]
 
 
-def _pose_slopes(pose: Pose, trust: Array) -> Slopes:
+def _pose_slopes(pose: Pose, trust: Array) -> Array:
     ends, starts = _POSE_BONES.T
     is_upper = starts < POSE["left_hip"]
     trust = np.maximum(np.minimum(trust[ends], trust[starts]), TUNING.guessed_trust * is_upper)
     _, hanging, cosines = _directions(pose.points_m[ends] - pose.points_m[starts]).T
     cosines = cosines + _BONE_BIASES * (1 - cosines**2)
-    return Slopes(_POINT_BONES, cosines, trust / _BONE_SIGMAS, _BONES_LEVELLED * hanging)
+    return _slopes(_POINT_BONES, cosines, trust / _BONE_SIGMAS, _BONES_LEVELLED * hanging)
 
 
-def _legs(pose: Pose, trust: Array) -> Legs:
+def _legs(pose: Pose, trust: Array) -> Array:
     thighs = _directions(pose.points_m[_KNEES] - pose.points_m[_HIPS])
     shins = _directions(pose.points_m[_ANKLES] - pose.points_m[_KNEES])
     bends_deg = np.degrees(np.arccos((thighs * shins).sum(axis=1)))
-    return Legs(trust[_ANKLES], np.interp(bends_deg, TUNING.straight_knee_deg, (1, 0)))
+    return np.array([trust[_ANKLES], np.interp(bends_deg, TUNING.straight_knee_deg, (1, 0))])
 
 
-def _face_slopes(face: dict[str, Array]) -> Slopes:
+def _face_slopes(face: dict[str, Array]) -> Array:
     bones = np.array([[POINT[name] for name in bone] for bone in _FACE_BONES])
     cosines = _cosines(np.array([face[end] - face[start] for end, start in _FACE_BONES.values()]))
-    return Slopes(bones, cosines, np.full(len(bones), 1 / TUNING.face_slope_sigma), np.zeros(len(bones)))
+    return _slopes(bones, cosines, 1 / TUNING.face_slope_sigma)

@@ -11,23 +11,16 @@ from biotuch_body.jit import kernel
 from biotuch_body.model.joints import WRISTS
 from biotuch_body.model.kinematics import offset_from
 from biotuch_body.solver.terms import plane_terms
-from biotuch_body.surface.closing import region_mask
 from biotuch_body.surface.patches import Patches, Posed, Surface
 from biotuch_body.surface.proximity import HAND, nearest_patches, probe_patches, rough_distance, seed_point
 from biotuch_body.surface.regions import HIDDEN
 from biotuch_body.vectors import Vector, add, dot, norm, put, rotate, row, sub, vector
 from biotuch_core.records import Array
 
-from biotuch_refiner.evidence import Evidence
+from biotuch_refiner.fit.evidence import Evidence
+from biotuch_refiner.hypotheses import FAMILIES
 from biotuch_refiner.tuning import SearchTuning
 
-FAMILIES = {
-    "head": region_mask(("face", "head")),
-    "trunk": region_mask(("neck", "shoulder", "torso")),
-    "arm": region_mask(("upper_arm", "forearm")),
-    "hand": region_mask(("hand",)),
-}
-"""The regions in groups, within each of which a touch may slide."""
 _FAMILY_OF_REGION = np.select(list(FAMILIES.values()), range(len(FAMILIES)), np.full(HIDDEN + 1, -1))
 
 

@@ -13,25 +13,24 @@ shift the whole body a little; that shift is never kept.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model import Shape
-from biotuch_body.model.joints import ARMS, ELBOWS, SHOULDERS, WRISTS
+from biotuch_body.model.joints import ARMS, ELBOWS, WRISTS
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, Riders
 from biotuch_body.model.kinematics import TRANS, Chain, forward, place_all
-from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import rays_of
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve, unknowns
-from biotuch_body.solver.terms import image_terms, join, plane_terms
+from biotuch_body.solver.terms import IMAGE, image_terms, join, plane_terms
 from biotuch_body.surface.closing import Problem
 from biotuch_core.records import HANDS, Array, BodyEstimate
 
+from biotuch_refiner.hypotheses import BOTH_HANDS, with_arms
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import EvidenceTuning, RefinerTuning
 
-BOTH_HANDS = (0, 1)
 _ANCHORS = np.array(
     [KEYPOINT["nose"], *(KEYPOINT[f"{side}_{name}"] for side in HANDS for name in ("eye", "ear", "shoulder", "hip"))]
 )
@@ -47,9 +46,6 @@ _HAND_SETS: list[tuple[int, ...]] = [(0,), (1,), BOTH_HANDS]
 class Anatomy(NamedTuple):
     """The part of the problem that is the same in every frame."""
 
-    low: Array
-    """(56, 3): the lower limits of the angles."""
-    high: Array
     free: dict[tuple[int, ...], Unknowns]
     """The unknowns for each set of arms that may move."""
     prior_share: Array
@@ -59,26 +55,24 @@ class Anatomy(NamedTuple):
 
 @cache
 def anatomy_of(tuning: EvidenceTuning) -> Anatomy:
-    """The limits and priors that a tuning gives. They are cached, so callers must not write to the arrays."""
-    slack = np.zeros_like(LOW)
-    slack[SHOULDERS] = np.radians(tuning.shoulder_slack_deg)
-    low, high = LOW - slack, HIGH + slack
-    free = {hands: unknowns([*ARMS[list(hands)].ravel(), TRANS], low, high) for hands in _HAND_SETS}
+    """The unknowns and priors that a tuning gives. They are cached, so callers must not write to the arrays."""
+    free = {hands: unknowns([*ARMS[list(hands)].ravel(), TRANS]) for hands in _HAND_SETS}
     estimate_precision = np.full((TRANS + 1, 3), tuning.angle_sigma_rad**-2)
     estimate_precision[TRANS] = np.power(tuning.shift_sigmas_m, -2)
     ease_precision = np.zeros((TRANS + 1, 3))
     ease_precision[ELBOWS, 2] = tuning.elbow_play_sigma_rad**-2
     ease_precision[WRISTS, 1:] = tuning.wrist_bend_sigma_rad**-2
     precision = estimate_precision + ease_precision
-    return Anatomy(low, high, free, estimate_precision / precision, np.sqrt(precision))
+    return Anatomy(free, estimate_precision / precision, np.sqrt(precision))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evidence:
     """What one frame says about the arms. Whatever is given for each hand has the left first."""
 
     angles: Array
     shape: Shape
+    riders: Riders
     chain: Chain
     terms: list[Array]
     """The residuals of each arm."""
@@ -94,17 +88,31 @@ class Evidence:
     def is_seen(self, hand: int) -> bool:
         return bool(self.seen[hand] > self.tuning.evidence.seen_confidence)
 
-    def problem(self, hands: tuple[int, ...]) -> Problem:
-        """What is asked of these arms, besides contact."""
+    def problem(self, hands: tuple[int, ...], trusts_depth: bool = True) -> Problem:
+        """What is asked of these arms, besides contact. A posture knows depth and facing better than the estimate."""
         anatomy = anatomy_of(self.tuning.evidence)
         prior = Prior(self.angles * anatomy.prior_share, anatomy.prior_weight)
-        terms = self.terms[hands[0]] if len(hands) == 1 else join(*self.terms)
+        terms = join(*(self.terms[hand] for hand in hands))
+        if not trusts_depth:
+            trust = self.tuning.evidence
+            places = place_terms(self.chain, self.view_axes, trust.posture_depth_sigma_m, True, trust)
+            terms = join(terms.compress(terms["kind"] == IMAGE), places[list(hands)].ravel())
         return Problem(self.shape, anatomy.free[hands], prior, terms)
 
-    def fit(self, hands: tuple[int, ...], start: Array) -> tuple[Array, float]:
-        """The angles and cost that the evidence alone gives, with no thought of contact."""
-        shape, free, prior, terms = self.problem(hands)
-        return solve(start, shape.joints, free, prior, terms, self.tuning.evidence.iterations)
+    @cached_property
+    def free_fit(self) -> tuple[Array, list[float]]:
+        """The angles that the evidence alone gives, with no thought of contact, and each arm's cost."""
+        angles, costs = self.angles, []
+        for hand in BOTH_HANDS:
+            shape, free, prior, terms = self.problem((hand,))
+            fitted, cost = solve(self.angles, shape.joints, free, prior, terms, self.tuning.evidence.iterations)
+            angles = with_arms(angles, fitted, (hand,))
+            costs.append(cost)
+        return angles, costs
+
+    @cached_property
+    def free_chain(self) -> Chain:
+        return forward(self.free_fit[0], self.shape.joints)
 
 
 def gather(
@@ -131,7 +139,7 @@ def gather(
     for hand in np.flatnonzero(seen < trust.seen_confidence):
         terms[hand]["weight"] *= trust.guess_trust
     if not has_keypoints:
-        return Evidence(angles, shape, chain, terms, view_axes, depth_sigma_m, seen, False, tuning)
+        return Evidence(angles, shape, riders, chain, terms, view_axes, depth_sigma_m, seen, False, tuning)
 
     depth_m = points[:, 2:]
     weights_per_m = confidence**trust.confidence_power / settings.keypoint_sigma_m
@@ -144,7 +152,7 @@ def gather(
         seen_terms = image_terms(riders.joints[on], riders.offsets[on], rays[on], weights[on], trust.robust_sigmas)
         terms[hand] = join(terms[hand], seen_terms)
     is_other = _is_other_person(offsets_m, wanted_m - points[:, :2], confidence, trust)
-    return Evidence(angles, shape, chain, terms, view_axes, depth_sigma_m, seen, is_other, tuning)
+    return Evidence(angles, shape, riders, chain, terms, view_axes, depth_sigma_m, seen, is_other, tuning)
 
 
 def _usable(keypoints: Array, tuning: EvidenceTuning) -> tuple[Array, Array]:
@@ -206,9 +214,3 @@ def _is_other_person(offsets_m: Array, left_over_m: Array, confidence: Array, tu
     # An arm is held differently if most of its sure keypoints are far off, and more than one is.
     tolerated_counts = np.maximum(is_sure[_ON_ARMS].sum(1) / 2, 1)
     return bool((is_far[_ON_ARMS].sum(1) > tolerated_counts).any())
-
-
-def limits_around(angles: Array, tuning: EvidenceTuning) -> tuple[Array, Array]:
-    """The lowest and highest angles, widened to take in any of `angles` that is already past its limit."""
-    anatomy = anatomy_of(tuning)
-    return np.minimum(anatomy.low, angles), np.maximum(anatomy.high, angles)

@@ -3,17 +3,17 @@
 upright  the trunk is about vertical
 balance  the knee and ankle of a straight leg are under the pelvis
 flat     the feet are level
+hanging  the bones of an arm tend to be vertical, where they take least effort to hold
 """
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from biotuch_body.model.joints import JOINT, ROOT
-from biotuch_body.solver.terms import join, plane_terms
 from biotuch_core.records import HANDS, Array
 
-from biotuch_estimator.fitting.sightings import Legs
+from biotuch_body.model.joints import ARMS, JOINT, ROOT
+from biotuch_body.solver.terms import join, plane_terms
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class StanceTuning:
     """How far a foot tips towards the camera or away from it."""
     robust_sigmas: float = 1.6
     """The size beyond which a leg's residual starts to count as an outlier, as it must in a step or a kick."""
+    upper_arm_sigma_m: float = 0.06
+    """How far the elbow of a resting arm is in front of its shoulder, or behind it."""
+    forearm_sigma_m: float = 0.06
+    """The same for the wrist and the elbow."""
+    arm_robust_sigmas: float = 0.7
+    """An arm that is further out than this is at work, and is hardly drawn back."""
 
 
 TUNING = StanceTuning()
@@ -41,13 +47,16 @@ def down_of(pitch_rad: float) -> Array:
     return np.array([0, math.cos(pitch_rad), math.sin(pitch_rad)])
 
 
-def stance_terms(rest_joints: Array, pitch_rad: float, legs: Legs) -> Array:
+def stance_terms(rest_joints: Array, pitch_rad: float, legs: Array) -> Array:
+    """`legs` is as `Sightings` has it."""
+    feet_seen, straight = legs
     ahead = np.array([0, -math.sin(pitch_rad), math.cos(pitch_rad)])
     upright = _vertical_terms(_TRUNK, ahead, np.full(2, 1 / TUNING.upright_sigma_rad), TUNING.upright_robust_sigmas)
-    if not legs.feet_seen.any():
-        return upright
-    flat = _vertical_terms(_ANKLES, ahead, legs.feet_seen / TUNING.flat_sigma_rad, TUNING.robust_sigmas)
-    standing = legs.feet_seen * legs.straight
+    hanging = _hanging_terms(ahead)
+    if not feet_seen.any():
+        return join(upright, hanging)
+    flat = _vertical_terms(_ANKLES, ahead, feet_seen / TUNING.flat_sigma_rad, TUNING.robust_sigmas)
+    standing = feet_seen * straight
     joints = [*_KNEES, *_ANKLES]
     above_each = (rest_joints[joints] - rest_joints[ROOT]) * (1, 0, 1)
     balance = plane_terms(
@@ -59,7 +68,14 @@ def stance_terms(rest_joints: Array, pitch_rad: float, legs: Legs) -> Array:
         anchor_joints=ROOT,
         robust=TUNING.robust_sigmas,
     )
-    return join(upright, flat, balance)
+    return join(upright, hanging, flat, balance)
+
+
+def _hanging_terms(ahead: Array) -> Array:
+    weights = 1 / np.array([TUNING.upper_arm_sigma_m, TUNING.forearm_sigma_m])
+    directions = np.tile(ahead, (len(HANDS), 2, 1))
+    ends, starts = ARMS[:, 1:], ARMS[:, :2]
+    return plane_terms(ends, 0.0, 0.0, directions, weights, anchor_joints=starts, robust=TUNING.arm_robust_sigmas)
 
 
 def _vertical_terms(joints: list[int], ahead: Array, weights: Array, robust: float) -> Array:

@@ -1,15 +1,18 @@
 """The body model as the fit sees it: joints, points that ride on them, and a few ellipsoids for its bulk."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import JOINT, LANDMARK_VERTICES
-from biotuch_body.model.keypoints import keypoint_riders
 from biotuch_core.records import Array
 
-from biotuch_estimator.fitting.sightings import POINT
+from biotuch_body.model import BodyModel
+from biotuch_body.model.joints import JOINT, LANDMARK_VERTICES
+from biotuch_body.model.keypoints import NAMES, keypoint_riders
+
+POINT = {name: index for index, name in enumerate((*NAMES, "chin", "brow"))}
+"""The OpenPose keypoints, and two more that tell the head's size and pitch."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,8 @@ class Figures:
         self.height_per_beta_m = np.array([_height_m(model, unit) for unit in np.eye(BETA_COUNT)]) - self.mean_height_m
 
     def of(self, betas: Array) -> Figure:
+        """The figure of a person with these betas. Any beyond the first `BETA_COUNT` are ignored."""
+        betas = np.append(betas, np.zeros(BETA_COUNT))[:BETA_COUNT]
         rest_joints = self._mean.rest_joints + self._joint_directions @ betas
         return Figure(rest_joints, self._mean.joints, self._mean.offsets + self._offset_directions @ betas)
 
@@ -110,6 +115,11 @@ class Figures:
         offsets[POINT["chin"]] = shape.vertices[self._chin] - shape.joints[JOINT["head"]]
         offsets[POINT["brow"]] = offsets[POINT["chin"]] + (0, TUNING.face_height_m, 0)
         return Figure(shape.joints, joints, offsets + SEEN_OFFSETS_M)
+
+
+@lru_cache(maxsize=2)
+def figures_of(model: BodyModel) -> Figures:
+    return Figures(model)
 
 
 def _height_m(model: BodyModel, betas: Array) -> float:

@@ -1,12 +1,13 @@
-"""What the fit expects of a pose before it looks: a relaxed posture, and little change since the last frame."""
+"""What a fit expects of a pose before it looks: a relaxed posture, and little change since the last frame."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from biotuch_core.records import Array
+
 from biotuch_body.model.joints import FINGERS, JOINT, ROOT
 from biotuch_body.model.kinematics import TRANS
 from biotuch_body.solver.least_squares import Prior
-from biotuch_core.records import Array
 
 _Triple = tuple[float, float, float]
 
@@ -31,7 +32,7 @@ class PostureTuning:
     knee: Habit = Habit((2, 0, 0), (55, 2, 2), 120)
     ankle: Habit = Habit((0, 0, 0), (8, 8, 4), 90)
     foot: Habit = Habit((0, 0, 0), (2, 2, 2), 90)
-    collar: Habit = Habit((0, 0, -3), (3, 4, 5), 60)
+    collar: Habit = Habit((0, 0, -3), (3, 8, 7), 60)
     shoulder: Habit = Habit((0, -15, -68), (40, 35, 45), 240)
     elbow: Habit = Habit((-10, -35, 0), (35, 70, 4), 300)
     wrist: Habit = Habit((-10, 0, 0), (30, 14, 25), 320)
@@ -79,12 +80,20 @@ def _tables() -> tuple[Array, Array, Array]:
 
 _MEAN, _WEIGHT, _SPEED = _tables()
 RELAXED = Prior(_MEAN, _WEIGHT)
+BODY_ROWS = [TRANS, *(joint for name, joint in JOINT.items() if joint < JOINT["jaw"] and not name.endswith("foot"))]
+"""The rows of `angles` that the sightings tell, besides the fingers'."""
+
+
+def speeds_of(angles: Array) -> Array:
+    """(56,3): how fast each angle typically changes, per second, for a body that is as far away as this one."""
+    speeds = _SPEED.copy()
+    speeds[TRANS] *= max(angles[TRANS, 2], TUNING.nearest_m)
+    return speeds
 
 
 def following(last_angles: Array, elapsed_s: float) -> Prior:
     """The product of `RELAXED` and a Gaussian about the last pose, which widens with the time since."""
-    steady_precision = 1 / (_SPEED**2 * TUNING.typical_step_s * elapsed_s)
-    steady_precision[TRANS] /= max(last_angles[TRANS, 2], TUNING.nearest_m) ** 2
+    steady_precision = 1 / (speeds_of(last_angles) ** 2 * TUNING.typical_step_s * elapsed_s)
     relaxed_precision = RELAXED.weight**2
     precision = steady_precision + relaxed_precision
     mean = (steady_precision * last_angles + relaxed_precision * RELAXED.mean) / precision

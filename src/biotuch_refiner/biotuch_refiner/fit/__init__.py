@@ -1,0 +1,1 @@
+"""The objective, and how it is minimised on one frame or over a clip."""

@@ -1,0 +1,70 @@
+"""The objective on one frame, with the frame next to it fixed."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from biotuch_body.solver.least_squares import solve
+from biotuch_body.surface.closing import Closure, close, held
+from biotuch_body.surface.patches import Surface
+from biotuch_body.surface.thresholds import TOUCHING_M
+from biotuch_core.records import NS_PER_S, Array
+
+from biotuch_refiner.fit.objective import Aim, problem_of, step_into
+from biotuch_refiner.hypotheses import NOTHING, Hypothesis, all_goals_of, arms_of, with_arms
+from biotuch_refiner.moments import Moment
+from biotuch_refiner.tuning import FollowingTuning
+
+
+class Fit(NamedTuple):
+    """A frame's pose, and the contacts that it closes."""
+
+    moment: Moment
+    hypothesis: Hypothesis
+    closure: Closure
+
+
+def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_start: Array | None = None) -> Fit | None:
+    """Fit a frame from where `last` leads, or None if no plausible pose closes its contacts.
+
+    With `arms_start` the touching arms begin there, and owe nothing to `last`.
+    """
+    tuning = moment.tuning
+    hypothesis = aim.hypothesis
+    problem = problem_of(moment, aim)
+    start, weight = _expected(moment, hypothesis, last)
+    if arms_start is not None:
+        start = with_arms(start, arms_start, arms_of(hypothesis))
+        weight = with_arms(weight, np.zeros_like(weight), arms_of(hypothesis))
+    prior = held(problem.prior, start, weight)
+    # Without terms the prior's mean is the answer already, unless it is inside the body.
+    start = np.where(problem.free.columns >= 0, start if len(problem.terms) else prior.mean, moment.angles)
+    closure = close(surface, start, problem._replace(prior=prior), all_goals_of(hypothesis), tuning=tuning.closing)
+    if hypothesis == NOTHING:
+        return Fit(moment, hypothesis, closure)
+    if not is_closed(closure, hypothesis, tuning.following):
+        return None
+    rest_joints, iterations = problem.shape.joints, tuning.following.unclosed_iterations
+    _, unclosed_cost = solve(closure.angles, rest_joints, problem.free, problem.prior, problem.terms, iterations)
+    is_plausible = closure.cost - unclosed_cost < tuning.following.most_added_cost * len(hypothesis.links)
+    return Fit(moment, hypothesis, closure) if is_plausible else None
+
+
+def is_closed(closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning) -> bool:
+    """Whether every link touches, with none of the arms that it places deep in anything."""
+    gaps = closure.gaps[: len(hypothesis.links)]
+    is_clear = all(closure.depths_m[arm] < tuning.deepest_m for arm in arms_of(hypothesis))
+    return is_clear and all(gap is not None and gap.distance_m < TOUCHING_M for gap in gaps)
+
+
+def _expected(moment: Moment, hypothesis: Hypothesis, last: Fit | None) -> tuple[Array, Array]:
+    """The angles that `last` leads to, and one over their sigma.
+
+    A fixed frame is surer than it should be, so its tie is loosened to last about `memory_s` at any frame rate.
+    """
+    if last is None:
+        return moment.angles, np.zeros_like(moment.angles)
+    tuning = moment.tuning
+    step = step_into(moment, last.moment, hypothesis, tuning.live_motion)
+    elapsed_s = abs(moment.estimate.stamp_ns - last.moment.estimate.stamp_ns) / NS_PER_S
+    return last.closure.angles + step.expected, step.weight * math.sqrt(min(elapsed_s / tuning.following.memory_s, 1))

@@ -1,0 +1,134 @@
+"""The one objective: all that is asked of a frame, and of its step from the frame before.
+
+Contact and non-penetration are added by `biotuch_body/surface/closing.py`, since they need the skin.
+
+                   with our estimator's sightings              with any other estimate
+    unknowns       the whole body and the fingers              arms and fingers
+    what is seen   the sightings (`biotuch_body/seen/`)        a touching arm's `evidence.py`
+    anatomy        a relaxed posture, gravity, joint limits    the estimate's angles, ease, joint limits
+    the floor      `feet.py`
+    the posture    `postures.py`                               the same
+    time           r = (step of angle - expected step) / sigma, for both
+
+An arm of another estimate that touches nothing is held to that estimate, ever more firmly away from a touch. That
+eases its correction in and out.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from biotuch_body.model.joints import ARMS, FINGER_JOINTS, ROOT
+from biotuch_body.model.keypoints import HAND_KEYPOINTS
+from biotuch_body.model.kinematics import TRANS
+from biotuch_body.model.limits import HIGH, LOW
+from biotuch_body.projection import rays_of
+from biotuch_body.seen.priors import BODY_ROWS, RELAXED, speeds_of
+from biotuch_body.seen.residuals import sighting_terms
+from biotuch_body.solver.least_squares import Prior, Unknowns, unknowns
+from biotuch_body.solver.terms import join
+from biotuch_body.surface.closing import Problem
+from biotuch_core.records import NS_PER_S, Array
+
+from biotuch_refiner.fit.feet import feet_terms
+from biotuch_refiner.fit.postures import posture_prior, posture_terms
+from biotuch_refiner.hypotheses import BOTH_HANDS, Hypothesis, arms_of
+from biotuch_refiner.moments import Moment
+from biotuch_refiner.tuning import MotionTuning
+
+ARM_ROWS = np.hstack([ARMS, FINGER_JOINTS])
+"""(2, 18): the joints of each arm that may move in any estimate."""
+_WHOLE_BODY = unknowns([*BODY_ROWS, *FINGER_JOINTS.ravel()])
+_ARMS_AND_SHIFT = unknowns([*ARM_ROWS.ravel(), TRANS])
+_SHORTEST_STEP_S = 1e-3
+"""No step counts as shorter than this, so that its sigma is never zero."""
+
+
+class Aim(NamedTuple):
+    """What a frame is fitted for."""
+
+    hypothesis: Hypothesis
+    away_s: tuple[float, ...]
+    """Each arm's time from the nearest frame in which a touch places it."""
+
+
+class Step(NamedTuple):
+    """How the angles are expected to change into a frame."""
+
+    expected: Array
+    weight: Array
+    """(56, 3): one over its sigma."""
+
+
+def problem_of(moment: Moment, aim: Aim) -> Problem:
+    """What is asked of one frame, besides contact and time."""
+    problem = _sighted_problem(moment, aim.hypothesis) if moment.is_sighted else _estimated_problem(moment, aim)
+    if aim.hypothesis.posture:
+        return problem._replace(terms=join(problem.terms, posture_terms(moment.evidence, aim.hypothesis.posture)))
+    return problem
+
+
+def step_into(moment: Moment, last: Moment, hypothesis: Hypothesis, tuning: MotionTuning) -> Step:
+    """The step from `last`, which may also be a later frame. The body is expected to move as its estimate does."""
+    elapsed_s = max(abs(moment.estimate.stamp_ns - last.estimate.stamp_ns) / NS_PER_S, _SHORTEST_STEP_S)
+    expected = moment.angles - last.angles
+    if moment.is_sighted:
+        weight = tuning.sighted_stiffness / (speeds_of(moment.angles) * elapsed_s)
+        expected[ROOT + 1 : TRANS] *= tuning.sighted_share
+    else:
+        weight = np.full_like(expected, 1 / (tuning.drift_rad_per_s * elapsed_s))
+    for arm in arms_of(hypothesis):
+        if hypothesis.posture:  # The estimate of such arms leaps in depth from frame to frame.
+            expected[ARM_ROWS[arm]] *= tuning.posture_share
+        if _is_holding_shape(moment, arm):
+            expected[FINGER_JOINTS[arm]] = 0.0
+            weight[FINGER_JOINTS[arm]] *= tuning.unseen_finger_stiffness
+    return Step(expected, weight)
+
+
+def _is_holding_shape(moment: Moment, hand: int) -> bool:
+    """Whether a touching hand's fingers are hidden, so that they should keep the shape that they had."""
+    return moment.is_sighted and not moment.estimate.keypoints[HAND_KEYPOINTS[hand], 2].any()
+
+
+def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
+    sightings = moment.estimate.sightings
+    assert sightings is not None
+    rays = rays_of(moment.estimate.camera, sightings.points[:, :2])
+    seen = sighting_terms(moment.person.figure, moment.pitch_rad, moment.chain, sightings, rays)
+    feet = feet_terms(moment.plants, moment.pitch_rad, moment.tuning.feet)
+    prior = posture_prior(RELAXED, hypothesis.posture) if hypothesis.posture else RELAXED
+    return Problem(moment.person.shape, _WHOLE_BODY, prior, join(seen, feet))
+
+
+def _estimated_problem(moment: Moment, aim: Aim) -> Problem:
+    tuning = moment.tuning.following
+    placed = arms_of(aim.hypothesis)
+    prior = Prior(moment.angles.copy(), np.full_like(moment.angles, 1 / tuning.held_sigma_rad))
+    terms = join()
+    if placed:
+        touching = moment.evidence.problem(placed, trusts_depth=not aim.hypothesis.posture)
+        rows = [*ARM_ROWS[list(placed)].ravel(), TRANS]
+        prior.mean[rows], prior.weight[rows] = touching.prior.mean[rows], touching.prior.weight[rows]
+        terms = touching.terms
+    for arm in set(BOTH_HANDS).difference(placed):
+        progress = min(aim.away_s[arm] / tuning.ease_s, 1.0)
+        eased_sigma_rad = tuning.loose_sigma_rad * math.pow(tuning.held_sigma_rad / tuning.loose_sigma_rad, progress)
+        prior.weight[ARM_ROWS[arm]] = 1 / eased_sigma_rad
+    return Problem(moment.person.shape, widened(_ARMS_AND_SHIFT, moment.angles, placed), prior, terms)
+
+
+@cache
+def arm_unknowns(arms: tuple[int, ...]) -> Unknowns:
+    """These arms and their fingers."""
+    return unknowns(ARM_ROWS[list(arms)].ravel())
+
+
+def widened(free: Unknowns, angles: Array, placed: tuple[int, ...]) -> Unknowns:
+    """`free`, with room for an estimate that is past a limit. Only an arm that a touch places is brought within it."""
+    low, high = np.minimum(LOW, angles), np.maximum(HIGH, angles)
+    for arm in placed:
+        low[ARMS[arm]], high[ARMS[arm]] = LOW[ARMS[arm]], HIGH[ARMS[arm]]
+    is_free = free.columns >= 0
+    return free._replace(low=low[is_free], high=high[is_free])

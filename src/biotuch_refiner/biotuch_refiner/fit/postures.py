@@ -1,0 +1,179 @@
+"""The prior over two-handed postures, such as a hug or hands over the face. `bake/bake_postures.py` makes it.
+
+Estimators put such arms at the right place in the image and at almost any depth, and a local solver cannot take one
+forearm through the other. So each posture is a Gaussian over a few points of the arms and over their angles. Given
+where those points are seen, it says how well it matches, which contacts to close, where to start, and how deep each
+point lies. With f the way that the chest faces:
+
+    depth    r = (f . (point - anchor) - expected depth) / sigma
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from biotuch_body.model.joints import ELBOWS, JOINT, SHOULDERS, WRISTS
+from biotuch_body.model.keypoints import KEYPOINT, Riders
+from biotuch_body.model.kinematics import Chain, place_all
+from biotuch_body.solver.least_squares import Prior
+from biotuch_body.solver.terms import plane_terms
+from biotuch_core.records import HANDS, Array
+
+from biotuch_refiner.fit.evidence import Evidence
+from biotuch_refiner.hypotheses import LIMB_ROWS, Hypothesis, Link
+
+POSTURES_FILE = Path(__file__).parents[1] / "data" / "postures.npz"
+ROWS = np.ravel(LIMB_ROWS)
+"""The joints whose angles a posture has."""
+_PARTS = ("shoulder", "elbow", "wrist", "middle1", "palm")
+_POINT_NAMES = ["chest", "nose", *(f"{side}_{part}" for side in HANDS for part in _PARTS)]
+_POINT = {name: index for index, name in enumerate(_POINT_NAMES)}
+_PALM_NORMAL_M = (0.0, -0.05, 0.0)
+"""The point `palm` stands this far from the wrist, and so tells which way the hand faces."""
+_CHEST = JOINT["spine3"]
+_DEPTH_NAMES = [
+    ("left_wrist", "right_wrist"),
+    ("left_elbow", "right_elbow"),
+    *(
+        (f"{side}_{part}", anchor.format(side=side, other=other))
+        for side, other in (HANDS, HANDS[::-1])
+        for part, anchor in (
+            ("shoulder", "chest"),
+            ("elbow", "{side}_shoulder"),
+            ("wrist", "chest"),
+            ("middle1", "{side}_wrist"),
+            ("palm", "{side}_wrist"),
+            ("middle1", "{other}_elbow"),
+            ("middle1", "nose"),
+        )
+    ),
+]
+_DEPTHS = np.array([[_POINT[name] for name in pair] for pair in _DEPTH_NAMES])
+"""(D, 2): each point whose depth a posture holds, and its anchor."""
+
+
+class Posture(NamedTuple):
+    """One Gaussian. Points are flattened, in the chest's axes, and in units of the arm's length."""
+
+    hypothesis: Hypothesis
+    mean_points: Array
+    mean_angles: Array
+    """(len(ROWS), 3)."""
+    covariance: Array
+    """Of the points."""
+    angle_covariance: Array
+    """(3 len(ROWS), 3 P): of the angles with the points."""
+
+
+def posture_riders(rest_joints: Array, keypoints: Riders) -> Riders:
+    """The points that describe a posture. `chest` is midway between the shoulders when the collars are at rest."""
+    placed = {
+        "chest": (_CHEST, rest_joints[SHOULDERS].mean(0) - rest_joints[_CHEST]),
+        "nose": (keypoints.joints[KEYPOINT["nose"]], keypoints.offsets[KEYPOINT["nose"]]),
+        **{f"{side}_palm": (wrist, _PALM_NORMAL_M) for side, wrist in zip(HANDS, WRISTS, strict=True)},
+    }
+    joints, offsets = zip(*(placed.get(name) or (JOINT[name], (0, 0, 0)) for name in _POINT_NAMES), strict=True)
+    return Riders(np.array(joints), np.array(offsets))
+
+
+def arm_length_m(rest_joints: Array) -> float:
+    bones = rest_joints[[ELBOWS[0], WRISTS[0]]] - rest_joints[[SHOULDERS[0], ELBOWS[0]]]
+    return float(np.linalg.norm(bones, axis=1).sum())
+
+
+def posture_points(chain: Chain, riders: Riders, length_m: float) -> Array:
+    """(3 P,): where those points are, as a `Posture` has them."""
+    points = place_all(chain, *riders)
+    return np.asarray((points - points[_POINT["chest"]]) @ chain.glob_rotmats[_CHEST] / length_m).ravel()
+
+
+def recognised(evidence: Evidence) -> dict[Hypothesis, float]:
+    """The postures that match the arms best, if any match well, and the cost of each match."""
+    tuning = evidence.tuning.postures
+    seen = _Seen(evidence, evidence.free_chain, tuning.matching_depth_sigma_m)
+    costs = {posture.hypothesis: seen.match_cost(posture) for posture in _postures().values()}
+    ranked = sorted(costs, key=costs.__getitem__)
+    if costs[ranked[0]] > tuning.match_cost:
+        return {}
+    return {
+        each: costs[each] for each in ranked[: tuning.most_tried] if costs[each] < costs[ranked[0]] + tuning.rival_cost
+    }
+
+
+def posture_start(evidence: Evidence, name: str) -> Array:
+    """The evidence's angles, with the arms as this posture would have them where they are seen."""
+    posture = _postures()[name]
+    seen = _Seen(evidence, evidence.free_chain, evidence.tuning.postures.depth_sigma_m)
+    angles = evidence.angles.copy()
+    angles[ROWS] = posture.mean_angles + (posture.angle_covariance @ seen.surprise(posture)).reshape(-1, 3)
+    return angles
+
+
+def posture_prior(usual: Prior, name: str) -> Prior:
+    """`usual`, centred on this posture from the collars to the fingertips."""
+    mean = usual.mean.copy()
+    mean[ROWS] = _postures()[name].mean_angles
+    return Prior(mean, usual.weight)
+
+
+def posture_terms(evidence: Evidence, name: str) -> Array:
+    """The depths that this posture expects of arms that are seen where these are."""
+    tuning = evidence.tuning.postures
+    posture = _postures()[name]
+    seen = _Seen(evidence, evidence.chain, tuning.depth_sigma_m)
+    points, anchors = _DEPTHS.T
+    expected = (posture.mean_points + posture.covariance @ seen.surprise(posture))[2::3]
+    spread = posture.covariance[2::3, 2::3]
+    variances = spread[points, points] + spread[anchors, anchors] - 2 * spread[points, anchors]
+    sigmas_m = np.sqrt(variances * seen.length_m**2 + tuning.least_sigma_m**2)
+    joints, offsets = seen.riders
+    return plane_terms(
+        joints[points],
+        offsets[points],
+        offsets[anchors],
+        np.tile(evidence.chain.glob_rotmats[_CHEST][:, 2], (len(points), 1)),
+        1 / sigmas_m,
+        anchor_joints=joints[anchors],
+        distances=(expected[points] - expected[anchors]) * seen.length_m,
+        robust=tuning.robust_sigmas,
+    )
+
+
+class _Seen:
+    """A frame's points, and the covariance of their errors: small across the view, and large along it."""
+
+    def __init__(self, evidence: Evidence, chain: Chain, depth_sigma_m: float) -> None:
+        tuning = evidence.tuning.postures
+        self.riders = posture_riders(evidence.shape.joints, evidence.riders)
+        self.length_m = arm_length_m(evidence.shape.joints)
+        self._points = posture_points(chain, self.riders, self.length_m)
+        ray = chain.joints[_CHEST] @ chain.glob_rotmats[_CHEST]
+        along = np.outer(ray, ray) / max(ray @ ray, 1e-9)
+        is_palm = np.char.endswith(_POINT_NAMES, "palm")
+        across_m = np.where(is_palm, tuning.palm_sigma_m, tuning.across_sigma_m)
+        own = np.kron(np.diag(across_m**2), np.eye(3)) + np.kron(np.eye(len(is_palm)), depth_sigma_m**2 * along)
+        # All the points are measured from the chest, and share its error. Those of one arm share its error in depth.
+        shared = np.kron(np.ones((len(is_palm),) * 2), tuning.chest_sigma_m**2 * np.eye(3))
+        on_arms = np.array([np.char.startswith(_POINT_NAMES, side) for side in HANDS], float)
+        by_arm = np.kron(on_arms.T @ on_arms, depth_sigma_m**2 * along)
+        self._noise = (own + shared + by_arm) / self.length_m**2
+
+    def surprise(self, posture: Posture) -> Array:
+        """How far the points are from the posture's mean, divided by the covariance that it and the errors give."""
+        return np.linalg.solve(posture.covariance + self._noise, self._points - posture.mean_points)
+
+    def match_cost(self, posture: Posture) -> float:
+        return float((self._points - posture.mean_points) @ self.surprise(posture))
+
+
+@cache
+def _postures() -> dict[str, Posture]:
+    with np.load(POSTURES_FILE, allow_pickle=False) as file:
+        arrays = {key: file[key] for key in file}
+    postures = {}
+    for index, name in enumerate(arrays["names"].tolist()):
+        links = zip(arrays["link_hands"][index].tolist(), arrays["link_families"][index].tolist(), strict=True)
+        hypothesis = Hypothesis(tuple(Link(hand, family) for hand, family in links if family), name)
+        postures[name] = Posture(hypothesis, *(arrays[key][index].astype(float) for key in Posture._fields[1:]))
+    return postures

@@ -1,0 +1,144 @@
+"""Each frame as the later steps take it: the smoothed estimate, the person, and the touch that it belongs to."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from biotuch_body.model import BodyModel, Shape
+from biotuch_body.model.joints import ROOT
+from biotuch_body.model.keypoints import Riders, keypoint_riders
+from biotuch_body.model.kinematics import Chain, forward
+from biotuch_body.seen.figure import Figure, figures_of
+from biotuch_core.records import LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact
+
+from biotuch_refiner.arrival import Travel
+from biotuch_refiner.fit.evidence import Evidence, gather
+from biotuch_refiner.fit.feet import Feet, Plant
+from biotuch_refiner.settings import RefinerSettings
+from biotuch_refiner.tuning import RefinerTuning
+
+
+class Person(NamedTuple):
+    """One shape, in each form that the steps need."""
+
+    betas: Array
+    shape: Shape
+    riders: Riders
+    figure: Figure
+
+
+def person_of(model: BodyModel, betas: Array) -> Person:
+    return Person(betas, model.shape(betas), keypoint_riders(model, betas), figures_of(model).of(betas))
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One touch as the sensor tells it. All its moments share this object."""
+
+    wrists_before: Array
+    """(N, 2, 3): where the wrists were on the way to it."""
+
+
+@dataclass(eq=False)
+class Moment:
+    """One frame whose estimate is sound."""
+
+    estimate: BodyEstimate
+    contact: Contact
+    body: Body
+    """The estimate's, smoothed and with the person's shape."""
+    angles: Array
+    chain: Chain
+    elapsed_s: float
+    """The time since the moment before, or infinity if that has nothing to do with this one."""
+    person: Person
+    pitch_rad: float
+    plants: tuple[Plant | None, ...]
+    """Where each foot is planted, if it is."""
+    episode: Episode | None
+    settings: RefinerSettings
+    tuning: RefinerTuning
+
+    @property
+    def is_sighted(self) -> bool:
+        """Whether the estimate carries the sightings from which the whole body can be fitted."""
+        return self.estimate.sightings is not None
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        person = self.person
+        return gather(self.estimate, self.angles, person.shape, person.riders, self.settings, self.tuning)
+
+    @property
+    def may_touch(self) -> bool:
+        """Whether a contact is closed on this frame. It is in a brief silence too, or the wrist would jump."""
+        return self.episode is not None and (self.is_sighted or not self.evidence.is_other_person)
+
+
+class Observer:
+    """Turns a stream of smoothed estimates into moments."""
+
+    def __init__(self, model: BodyModel, settings: RefinerSettings, tuning: RefinerTuning) -> None:
+        self._model = model
+        self._settings = settings
+        self._tuning = tuning
+        self._travel = Travel(tuning.arrival)
+        self._feet = Feet(tuning.feet)
+        self._last: Moment | None = None
+        self._touched_ns = 0
+
+    def elapsed_s(self, stamp_ns: int) -> float:
+        """The time since the last moment, or infinity if a frame with this stamp does not follow on from it."""
+        if self._last is None:
+            return math.inf
+        elapsed_s = (stamp_ns - self._last.estimate.stamp_ns) / NS_PER_S
+        return elapsed_s if 0 <= elapsed_s <= LONGEST_STEP_S else math.inf
+
+    def step(self, estimate: BodyEstimate, contact: Contact, body: Body, person: Person, pitch_rad: float) -> Moment:
+        """`body` is the estimate's, smoothed."""
+        elapsed_s = self.elapsed_s(estimate.stamp_ns)
+        angles = self._model.angles_of(body)
+        if self._last and math.isfinite(elapsed_s):
+            angles[ROOT] = _nearest_form(angles[ROOT], self._last.angles[ROOT])
+        else:
+            self._last = None
+            self._travel = Travel(self._tuning.arrival)
+            self._feet = Feet(self._tuning.feet)
+        chain = forward(angles, person.shape.joints)
+        plants = self._feet.step(estimate, chain)
+        episode = self._episode(estimate.stamp_ns, contact)
+        if episode is None:
+            self._travel.add(estimate.stamp_ns, chain)
+        self._last = Moment(
+            estimate,
+            contact,
+            body,
+            angles,
+            chain,
+            elapsed_s,
+            person,
+            pitch_rad,
+            plants,
+            episode,
+            self._settings,
+            self._tuning,
+        )
+        return self._last
+
+    def _episode(self, stamp_ns: int, contact: Contact) -> Episode | None:
+        """The touch that goes on, or begins. A free frame ends it, and so does a long silence."""
+        episode = self._last.episode if self._last else None
+        if contact is Contact.CONTACT:
+            self._touched_ns = stamp_ns
+            return episode or Episode(self._travel.take())
+        is_brief = stamp_ns - self._touched_ns <= self._tuning.following.silence_s * NS_PER_S
+        return episode if contact is Contact.UNKNOWN and is_brief else None
+
+
+def _nearest_form(rotvec: Array, last: Array) -> Array:
+    """The same rotation, written as near to `last` as it can be. A body that faces the camera is at half a turn."""
+    angle = math.hypot(*rotvec)
+    is_reversed = angle > math.pi / 2 and rotvec @ last < 0
+    return np.asarray(rotvec * (1 - 2 * math.pi / angle)) if is_reversed else rotvec

@@ -1,0 +1,1 @@
+"""What touches what: the candidates, their trials, and the choice among them."""

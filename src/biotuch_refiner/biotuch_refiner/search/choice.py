@@ -1,0 +1,96 @@
+"""The likeliest account of one touch, by Viterbi's algorithm over the frames in which hypotheses were tried.
+
+Live, the account so far is taken after each review. Offline, the reviews are traced back from the last.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from biotuch_body.surface.patches import Surface
+from biotuch_core.records import Array, Doubt
+
+from biotuch_refiner.arrival import arrivals
+from biotuch_refiner.fit.following import Fit, follow
+from biotuch_refiner.fit.objective import Aim
+from biotuch_refiner.hypotheses import NOTHING, Hypothesis
+from biotuch_refiner.moments import Moment
+from biotuch_refiner.search.trials import Trial, retried, try_hypotheses
+from biotuch_refiner.tuning import DoubtTuning
+
+
+class Review(NamedTuple):
+    """The hypotheses that were tried in one frame, and what they come to over the touch so far."""
+
+    trials: dict[Hypothesis, Trial]
+    totals: dict[Hypothesis, float]
+    """The cost of the best account that ends in each."""
+    untried_total: float
+    """The same for any hypothesis that has never been tried."""
+
+    def total(self, hypothesis: Hypothesis) -> float:
+        return self.totals.get(hypothesis, self.untried_total)
+
+    @property
+    def best(self) -> Hypothesis:
+        return min(self.totals, key=self.totals.__getitem__)
+
+
+FIRST_REVIEW = Review({}, {NOTHING: 0.0}, 0.0)
+"""What stands before a touch's first review."""
+
+
+def review(surface: Surface, moment: Moment, last: Review, correction: Array | None = None) -> Review:
+    """Try the promising hypotheses, and the best so far again, from `correction` or else its last trial's."""
+    assert moment.episode is not None
+    tuning = moment.tuning.choice
+    held = {}
+    if trial := last.trials.get(last.best):
+        held[last.best] = trial if correction is None else trial._replace(correction=correction)
+    arrived = arrivals(moment.chain, moment.episode.wrists_before, moment.tuning.arrival)
+    trials = try_hypotheses(surface, moment, arrived, held)
+    costs = {hypothesis: min(trial.cost, tuning.worst_cost) for hypothesis, trial in trials.items()}
+    untried_cost = min(min(costs.values()) + tuning.untried_cost, tuning.worst_cost)
+    costs[NOTHING] = tuning.implausible_cost
+    by_switching = last.total(last.best) + tuning.switch_cost
+    totals = {
+        hypothesis: min(last.total(hypothesis), by_switching) + costs.get(hypothesis, untried_cost)
+        for hypothesis in [*last.totals, *trials]
+    }
+    return Review(trials, totals, min(last.untried_total, by_switching) + untried_cost)
+
+
+def likeliest_path(reviews: Sequence[Review], switch_cost: float) -> list[Hypothesis]:
+    """Each review's hypothesis, in the best account of the whole touch."""
+    path = [reviews[-1].best]
+    for earlier in reversed(reviews[:-1]):
+        stays = earlier.total(path[-1]) <= earlier.total(earlier.best) + switch_cost
+        path.append(path[-1] if stays else earlier.best)
+    return path[::-1]
+
+
+def closed(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, trial: Trial | None) -> Fit | None:
+    """Close the aim's contacts: from `last` if that had them too, or else from `trial`, or else from a fresh start."""
+    fit = None
+    if last and last.hypothesis == aim.hypothesis:
+        fit = follow(surface, moment, aim, last)
+    elif trial:
+        fit = follow(surface, moment, aim, last, moment.angles + trial.correction)
+    return fit or follow(surface, moment, aim, last, moment.angles + retried(surface, moment, aim.hypothesis))
+
+
+def doubts_of(review: Review, hypothesis: Hypothesis, tuning: DoubtTuning) -> Doubt:
+    """What a review has against a hypothesis: the cost of closing it, and its nearest rival."""
+    trial = review.trials.get(hypothesis)
+    if trial is None:
+        return Doubt.RIVAL
+    doubts = Doubt.APART if trial.cost > tuning.apart_cost else Doubt.NONE
+    rival_costs = [other.cost for rival, other in review.trials.items() if _contradicts(rival, hypothesis)]
+    if min(rival_costs, default=math.inf) < trial.cost + tuning.rival_cost:
+        doubts |= Doubt.RIVAL
+    return doubts
+
+
+def _contradicts(rival: Hypothesis, hypothesis: Hypothesis) -> bool:
+    """Whether a rival does without one of the hypothesis's links. One that only adds a link does not."""
+    return not set(hypothesis.links) <= set(rival.links)
