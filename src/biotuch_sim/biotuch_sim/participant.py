@@ -12,24 +12,21 @@ from biotuch_body.surface.closing import Gap, hand_gap, region_mask
 from biotuch_core.records import Array, Body, Camera, Contact
 from scipy.spatial.transform import Rotation
 
-from biotuch_sim.gestures import Reach
+from biotuch_sim.builds import drawn_betas
 from biotuch_sim.posing import Poser
+from biotuch_sim.reaches import Link
 from biotuch_sim.script import Act, Script, Span, Wave
 from biotuch_sim.settings import SimSettings
 
 
 @dataclass(frozen=True)
 class ParticipantTuning:
-    beta_count: int = 10
-    """How many shape coefficients are drawn."""
-    beta_sigma: float = 0.6
-    """The standard deviation of each."""
-    largest_beta: float = 1.5
-    """They are clipped to this size."""
     upper_view_m: float = 1.15
     """The height that the image spans at the participant with `framing` upper: from above the head to the thighs."""
     whole_view_m: float = 2.1
     """The same with `framing` whole: down to the floor."""
+    tallest_framed_m: float = 1.85
+    """Both grow in proportion for someone who is taller than this."""
     above_head_m: float = 0.1
     """The room in the image above the head."""
     distance_factor: Span = (1, 1.08)
@@ -61,6 +58,8 @@ class Truth(NamedTuple):
     """What the left and the right hand touch."""
     category: str
     """The category of the gesture under way, or of the nearest one."""
+    contacts: frozenset[Link] = frozenset()
+    """Every contact that the gesture intends, as (side, part, region). See `Gesture.contacts`."""
 
 
 class Participant:
@@ -69,8 +68,7 @@ class Participant:
     def __init__(self, model: BodyModel, settings: SimSettings) -> None:
         random = np.random.default_rng([settings.seed, *b"participant"])
         self.model, self.script = model, Script(settings)
-        beta_count = min(TUNING.beta_count, model.beta_count)
-        self.betas = np.clip(random.normal(0, TUNING.beta_sigma, beta_count), -TUNING.largest_beta, TUNING.largest_beta)
+        self.betas = drawn_betas(model, settings, random)
         guess = Camera.guess(settings.image_width, settings.image_height)
         self.camera = Camera(guess.width, guess.height, guess.fx, guess.fy, guess.cx, guess.cy)
         self._poser = Poser(model, self.betas, settings.posture == "seated")
@@ -80,7 +78,8 @@ class Participant:
         lean_deg = random.uniform(*TUNING.lean_deg)
         turn_deg = settings.turn_deg + random.uniform(*TUNING.turn_deg)
         stance = Rotation.from_euler("XY", (lean_deg, turn_deg), degrees=True)
-        self._facing = Rotation.from_matrix(Y_UP_FROM_OPTICAL.T) * stance
+        self._optical_from_level = Rotation.from_euler("x", settings.pitch_deg, degrees=True)
+        self._facing = self._optical_from_level * Rotation.from_matrix(Y_UP_FROM_OPTICAL.T) * stance
         self._trans = self._place_in_view(settings.framing, random)
 
     def body_at(self, time_s: float) -> Body:
@@ -91,16 +90,14 @@ class Participant:
         turn, shift, glance = sway.reshape(3, 3)
         angles[JOINT["head"]] += glance * (1 - progress) ** 2
         angles[ROOT] = (self._facing * Rotation.from_rotvec(turn)).as_rotvec()
-        angles[TRANS] = self._trans + shift
+        angles[TRANS] = self._trans + self._optical_from_level.apply(shift)
         return self.model.body_of(angles, self.betas)
 
     def truth_at(self, time_s: float) -> Truth:
         act, body = self._act(time_s), self.body_at(time_s)
         if self.script.time_in_touch_s(time_s) < 0:
             return Truth(body, Contact.FREE, (None, None), act.gesture.category)
-        regions = {act.hand: act.gesture.reach.site.region}
-        if isinstance(act.gesture.other, Reach):
-            regions[1 - act.hand] = act.gesture.other.site.region
+        regions = {hand: reach.site.region for hand, reach in act.gesture.reaches(act.hand).items()}
         surface, shape = self._poser.surface, self._poser.shape
         gaps = {
             hand: hand_gap(surface, self.model.angles_of(body), shape, hand, region_mask([name]))
@@ -108,16 +105,21 @@ class Participant:
         }
         if (gap := gaps[act.hand]) and gap.region == "hand":
             gaps[1 - act.hand] = gap._replace(hand_vertex=gap.body_vertex, body_vertex=gap.hand_vertex)
-        return Truth(body, Contact.CONTACT, (gaps.get(0), gaps.get(1)), act.gesture.category)
+        return Truth(
+            body, Contact.CONTACT, (gaps.get(0), gaps.get(1)), act.gesture.category, act.gesture.contacts(act.hand)
+        )
 
     def _place_in_view(self, framing: str, random: np.random.Generator) -> Array:
         """The translation that frames the participant as asked."""
         shape = self._poser.shape
         view_m = TUNING.upper_view_m if framing == "upper" else TUNING.whole_view_m
+        view_m *= max(1.0, np.ptp(shape.vertices[:, 1]) / TUNING.tallest_framed_m)
         distance_m = view_m * self.camera.fy / self.camera.height * random.uniform(*TUNING.distance_factor)
         pelvis_to_crown_m = shape.vertices[:, 1].max() - shape.joints[ROOT, 1]
         below_centre_m = pelvis_to_crown_m + TUNING.above_head_m - view_m / 2
-        pelvis = np.array([random.uniform(*TUNING.off_centre_m), below_centre_m, distance_m])
+        # The camera goes up or down round the middle of its view.
+        from_centre = random.uniform(*TUNING.off_centre_m), below_centre_m, 0
+        pelvis = self._optical_from_level.apply(from_centre) + np.array([0, 0, distance_m])
         return np.asarray(pelvis - shape.joints[ROOT])
 
     def _act(self, time_s: float) -> Act:
@@ -126,10 +128,12 @@ class Participant:
     def _gesturing(self, act: Act, time_s: float, progress: float) -> Array:
         way_there, held = self._keys[act.name, act.hand]
         if not act.arrive_s < time_s < act.leave_s:
-            left = 1 - progress
-            bezier = np.array([left**3, 3 * left**2 * progress, 3 * left * progress**2, progress**3])
-            return np.asarray(np.einsum("k,kja->ja", bezier, way_there))
+            return _along(way_there, progress)
         # A sliding hand goes there and back.
-        held_key = np.sin(np.pi * (time_s - act.arrive_s) / (act.leave_s - act.arrive_s)) ** 2 * (len(held) - 1)
-        weights = np.maximum(1 - np.abs(np.arange(len(held)) - held_key), 0)
-        return np.asarray(np.einsum("k,kja->ja", weights, held))
+        return _along(held, np.sin(np.pi * (time_s - act.arrive_s) / (act.leave_s - act.arrive_s)) ** 2)
+
+
+def _along(poses: Array, share: float) -> Array:
+    """The pose that is this share of the way through evenly spaced `poses`."""
+    weights = np.maximum(1 - np.abs(np.arange(len(poses)) - share * (len(poses) - 1)), 0)
+    return np.asarray(np.einsum("k,kja->ja", weights, poses))

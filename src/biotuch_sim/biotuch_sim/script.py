@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from biotuch_core.records import HANDS, Array
 
-from biotuch_sim.gestures import GESTURES, Gesture, gesture_names
+from biotuch_sim.gestures import GESTURES, gesture_names
+from biotuch_sim.reaches import Gesture
 from biotuch_sim.settings import SimSettings
 
 Span = tuple[float, float]
@@ -66,7 +67,8 @@ class Script:
         self.acts: list[Act] = []
         time_s = TUNING.lead_in_s
         for number, name in enumerate(gesture_names(settings.gestures)):
-            steps_s = [random.uniform(*span) for span in (TUNING.rest_s, TUNING.move_s, TUNING.hold_s, TUNING.move_s)]
+            move_s = np.multiply(TUNING.move_s, GESTURES[name].slowness)
+            steps_s = [random.uniform(*span) for span in (TUNING.rest_s, move_s, TUNING.hold_s, move_s)]
             hand = (settings.seed + number + 1) % 2 if settings.hand == "either" else HANDS.index(settings.hand)
             self.acts.append(Act(name, hand, *(time_s + np.cumsum(steps_s)).tolist()))
             time_s = self.acts[-1].end_s

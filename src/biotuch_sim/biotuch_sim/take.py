@@ -45,7 +45,11 @@ def write_recording(folder: Path, model: BodyModel, settings: SimSettings) -> Pa
 
 
 def truth_arrays(model: BodyModel, times_s: Array, truths: Sequence[Truth]) -> dict[str, Array]:
-    """The keys of poses.npz, with `category` (T,) and `pairs` (T,2,2): each hand's vertex and its partner, or -1."""
+    """The keys of poses.npz, and three more.
+
+    `category` (T,) is the gesture's. `pairs` (T,2,2) has each hand's vertex and its partner, or -1. `true_contacts`
+    (T,) has every contact, as in "left:forearm:torso left:hand:upper_arm".
+    """
     gaps = [gap for truth in truths for gap in truth.gaps]
     frames = (len(truths), len(HANDS))
     return {
@@ -61,6 +65,7 @@ def truth_arrays(model: BodyModel, times_s: Array, truths: Sequence[Truth]) -> d
         "gap_m": np.reshape([gap.distance_m if gap else np.nan for gap in gaps], frames),
         "pairs": np.reshape([(gap.hand_vertex, gap.body_vertex) if gap else (-1, -1) for gap in gaps], (*frames, 2)),
         "category": np.array([truth.category for truth in truths]),
+        "true_contacts": np.array([" ".join(map(":".join, sorted(truth.contacts))) for truth in truths]),
         "body_model": np.array(model.name),
         "body_model_hash": np.array(model.hash),
         "format_version": np.array(1),

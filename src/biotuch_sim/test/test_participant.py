@@ -124,10 +124,10 @@ def test_a_misspelt_gesture_gets_a_suggestion():
         SimSettings(gestures="nose,forhead")
 
 
-@pytest.mark.parametrize("name", ["nose", "chest", "palms", "hug"])
+@pytest.mark.parametrize("name", ["nose", "chest", "palms", "crown"])
 def test_a_model_with_sloping_arms_is_posed_alike(sloped_model, name):
     arms = []
     for model in (MODEL, sloped_model):
         held = Poser(model, np.zeros(10), seated=False).key_poses(GESTURES[name], 0).held[0]
         arms.append(model.chain(model.body_of(held, np.zeros(10))).joints[ARMS])
-    assert np.abs(arms[0] - arms[1]).max() < 0.01  # The two skins fold differently at the elbow and the armpit.
+    assert np.abs(arms[0] - arms[1]).max() < 0.005
