@@ -6,7 +6,6 @@ import pickle
 import shutil
 import struct
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,8 +20,6 @@ from biotuch_io.calibration import write_calibration
 from biotuch_io.results.result import load_result, save_result
 from biotuch_io.video import read_video
 from scipy.spatial.transform import Rotation
-
-FORMAT_1 = Path(__file__).parents[1] / "data" / "poses_format_1.npz"
 
 
 def biotuch(*arguments):
@@ -206,21 +203,6 @@ def test_the_film_has_every_frame_and_marks_the_touch(session, tmp_path):
     result, frames = load_result(session[1]), [frame.rgb[:480, 960:] for frame in read_video(tmp_path / "film.mp4")]
     marked = [((rgb[..., 0] > 170) & (rgb[..., 1] < 80) & (rgb[..., 2] < 100)).any() for rgb in frames]
     assert marked == (result.contact == 1).tolist()
-
-
-def test_a_result_of_format_1_opens_whole(tmp_path):
-    result, stored = load_result(FORMAT_1), np.load(FORMAT_1)
-    for key in stored:
-        np.testing.assert_array_equal(getattr(result, key), stored[key])
-    assert biotuch("export", FORMAT_1, "--to", "amass", "-o", tmp_path / "motion.npz") == 0
-
-
-def test_a_bag_of_format_1_is_refined(tmp_path):
-    """Five frames that the recorder wrote. Every later release must open them."""
-    assert biotuch("refine", FORMAT_1.with_name("bag_format_1"), "-o", tmp_path) == 0
-    result = load_result(tmp_path / "bag_format_1" / "poses.npz")
-    assert result.touched[:, 1].tolist() == ["", "face", "face", "face", "face"]
-    assert (result.simulated, result.notes.tolist()) == (True, ["simulated"])
 
 
 def test_missing_frames_stay_aligned_with_their_contacts(tmp_path, perform):

@@ -3,6 +3,7 @@
 import json
 import resource
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +86,15 @@ def test_causal_on_a_bag_reproduces_what_was_refined_live(bag, tmp_path):
         result.poses[result.has_body], [body.pose_rotvecs.ravel() for body in seen], atol=STORED_TO
     )
     np.testing.assert_allclose(result.trans[result.has_body], [body.trans for body in seen], atol=STORED_TO)
+
+
+@pytest.mark.parametrize("name", ["bag_format_1", "bag_format_2"])
+def test_the_estimates_of_a_stored_bag_reach_todays_refiner(name):
+    stored = Path(__file__).parents[1] / "data" / name
+    with Capture("estimator:=topic", "loop:=true", replay=stored) as replay, Probe(replay.namespace) as probe:
+        probe.wait_until_started()
+        bodies = probe.wait_for_new(topics.REFINED, count=5)
+    assert all(read_refined(body).body.is_sound for body in bodies)
 
 
 def test_in_slow_motion_the_sensor_is_not_taken_to_be_silent(bag):

@@ -9,6 +9,7 @@ import pytest
 pytest.importorskip("viser")
 
 import viser
+from biotuch_body.model.axes import rotated
 from biotuch_bridge.settings import ViewerSettings
 from biotuch_bridge.view import trace
 from biotuch_bridge.view.boards import Health, HealthBoard, TouchList
@@ -20,6 +21,7 @@ from biotuch_core.records import (
     BodyEstimate,
     Camera,
     Contact,
+    ContactPatch,
     ContactState,
     ImpedanceBlock,
     RefinedBody,
@@ -27,6 +29,7 @@ from biotuch_core.records import (
     Touch,
     TouchEvent,
 )
+from scipy.spatial.transform import Rotation
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -98,6 +101,24 @@ def test_only_sound_bodies_are_drawn(server, page, value, is_drawn):
     refined = RefinedBody(0, body, Contact.CONTACT, Status.REFINED, touches)
     page.show_bodies(refined, BodyEstimate(0, body, Camera.guess(4000, 2)), None)
     assert [server.scene.get_handle_by_name(name).visible for name in ("/before", "/after")] == [is_drawn] * 2
+
+
+def test_a_body_stands_upright_under_a_camera_that_looks_down_with_its_patches_marked(model, request):
+    server = PrivateServer("127.0.0.1", 0)
+    request.addfinalizer(server.stop)
+    page, pose = Page(server, model, lambda: None), np.zeros((55, 3))
+    pose[0, 0] = np.pi
+    optical_from_level = Rotation.from_euler("x", 25, degrees=True).as_matrix()
+    body = rotated(model, Body(pose, np.array([0, 0.4, 2.0]), np.zeros(10)), optical_from_level)
+    ends = np.array([model.template[:, 1].argmin(), model.template[:, 1].argmax()])
+    patches = (ContactPatch("left", "hand", "head", ends),)
+    page.show_bodies(RefinedBody(0, body, Contact.CONTACT, Status.REFINED, patches=patches), None, None)
+    dots = server.scene.get_handle_by_name("/after/patches")
+    assert dots.visible
+    left_up_forward = np.ptp(model.template[ends], axis=0)
+    assert np.ptp(dots.points, axis=0) == pytest.approx(left_up_forward[[0, 2, 1]], abs=0.005)
+    page.show_bodies(RefinedBody(0, body, Contact.FREE, Status.FREE), None, None)
+    assert not dots.visible
 
 
 def test_it_is_for_this_machines_own_pages(server):

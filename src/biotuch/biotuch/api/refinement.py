@@ -15,7 +15,7 @@ from biotuch_core.records import Array, Body, ContactPatch, Frame
 from biotuch_core.settings import unknown_name
 from biotuch_io.exports.forms import destination, form_named
 from biotuch_io.importers.inputs import frames_of
-from biotuch_io.results.doubts import joint_reasons, touch_reasons
+from biotuch_io.results.doubt_words import joint_reasons, touch_reasons
 from biotuch_io.results.folder import save_folder
 from biotuch_io.results.result import Result, model_for
 from biotuch_io.results.touch_table import touch_table

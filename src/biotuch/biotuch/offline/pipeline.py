@@ -23,10 +23,10 @@ from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.paper.method import refine_as_paper
 from biotuch_refiner.settings import RefinerSettings
 
-from biotuch.offline.contacts import Contacts, align, find_contacts
 from biotuch.offline.estimates import find_estimates, with_progress
 from biotuch.offline.opened import Take
 from biotuch.offline.refine_options import Options
+from biotuch.offline.sensed_contacts import Contacts, align, find_contacts
 
 _KEPT_AS_ESTIMATED = [Status.NO_PERSON, Status.INVALID_ESTIMATE, Status.OTHER_PERSON, Status.OUT_OF_REACH]
 

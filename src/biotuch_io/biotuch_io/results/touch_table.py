@@ -11,7 +11,7 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import HANDS, LONGEST_STEP_S, TOUCHING_PARTS, Array, Contact
 
 from biotuch_io.atomic import atomic_path
-from biotuch_io.results.doubts import doubts_of_contact, doubts_of_fit, doubts_without_flags
+from biotuch_io.results.doubt_words import doubts_of_contact, doubts_of_fit, doubts_without_flags
 from biotuch_io.results.result import Result
 
 if TYPE_CHECKING:
