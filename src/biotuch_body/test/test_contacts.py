@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from biotuch_body.model.joints import JOINT
-from biotuch_body.model.kinematics import angles_of
 from biotuch_body.render.raster import vertex_normals
 from biotuch_body.surface.contacts import contact_patches
 from biotuch_body.surface.patches import Surface
@@ -21,7 +20,7 @@ DEEPEST_M = 0.02
 
 
 def patches_of(model, body):
-    found = contact_patches(Surface(model), angles_of(body), model.shape(body.betas))
+    found = contact_patches(Surface(model), model.angles_of(body), model.shape(body.betas))
     return {(patch.side, patch.part, patch.region): set(patch.vertices.tolist()) for patch in found}
 
 
