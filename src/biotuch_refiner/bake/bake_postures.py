@@ -23,22 +23,31 @@ from biotuch_refiner.fit.postures import POSTURES_FILE, ROWS, arm_length_m, post
 from biotuch_refiner.hypotheses import Hypothesis, Link, goals_of
 from biotuch_refiner.tuning import TUNING
 from biotuch_sim.builds import drawn_betas
-from biotuch_sim.gestures import GESTURES
+from biotuch_sim.gestures import FINGERS, GESTURES
 from biotuch_sim.posing import Poser
 from biotuch_sim.postures import IN_FRONT
-from biotuch_sim.reaches import Offer
+from biotuch_sim.reaches import Offer, Site
 from biotuch_sim.settings import SimSettings
 
+RIBS = Site("torso", "spine2", (0, 0.03, 0.02), (-1, 0, 0.35))
+TUCKED = replace(GESTURES["folded_arms"].other, grip=FINGERS, site=RIBS, fingers=(-0.6, 0, -0.8))
+"""Arms are often folded with one hand between the other arm and the ribs, where the skin that it touches is the arm's."""
+BAKED_GESTURES = GESTURES | {
+    "tucked_arms": replace(GESTURES["folded_arms"], other=TUCKED),
+    "raised_palms": replace(GESTURES["palms"], other=replace(GESTURES["palms"].other, wrist_m=(-0.03, 0.02, 0.26))),
+}
 POSTURES = {
     "hug": ("grip", "grip"),
     "folded_arms": ("grip", "grip"),
-    "tucked_arms": ("grip", "trunk"),
+    "tucked_arms": ("grip", "grip"),
     "cover_face": ("head", "head", "hand"),
+    "both_cheeks": ("head", "head"),
     "chin_rest": ("head", "grip"),
+    "raised_palms": (None, None, "hand"),
     "clasp": (None, None, "hand"),
 }
 """For each gesture, the family that the leading hand touches, the other hand's, and `hand` if they touch each other."""
-SYMMETRIC = ("cover_face", "clasp")
+SYMMETRIC = ("cover_face", "both_cheeks", "raised_palms", "clasp")
 """These are one posture whichever hand leads."""
 MOST_LINKS = 3
 SITE_SIGMA_M = {"face": 0.012, "hand": 0.015}
@@ -111,7 +120,7 @@ def samples(model, people, tries):
             for leader in [*range(len(HANDS))] * tries:
                 label = name if name in SYMMETRIC else f"{name}_{HANDS[leader]}"
                 hypothesis = Hypothesis(links_of(families, leader), label)
-                closure = relaxed(poser, poser.held_pose(shaken(GESTURES[name], random), leader), hypothesis)
+                closure = relaxed(poser, poser.held_pose(shaken(BAKED_GESTURES[name], random), leader), hypothesis)
                 if is_closed(closure, hypothesis, TUNING.following):
                     angles = closure.angles
                     points = posture_points(forward(angles, joints), riders, arm_length_m(joints))

@@ -14,9 +14,9 @@ from biotuch_refiner.faults import fault_of, kept
 from biotuch_refiner.fit.following import Fit
 from biotuch_refiner.fit.objective import Aim
 from biotuch_refiner.fit.whole_clip import fit_run
-from biotuch_refiner.hypotheses import BOTH_HANDS, NOTHING, arms_of
+from biotuch_refiner.hypotheses import BOTH_HANDS, NOTHING, Hypothesis, arms_of
 from biotuch_refiner.moments import Moment, Observer, person_of
-from biotuch_refiner.offline_touch import solve_touch
+from biotuch_refiner.offline_touch import Start, solve_touch
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.smoothing import smoothed_without_lag
 from biotuch_refiner.tuning import TUNING, RefinerTuning
@@ -66,16 +66,17 @@ class OfflineRefiner:
 
     def _fits(self, moments: list[Moment], last: Fit | None) -> Iterator[tuple[Fit, float, Doubt]]:
         """Each moment's fit, its time from the nearest touch, and the doubts of its own."""
-        touches: dict[Moment, tuple[Fit, Doubt]] = {}
+        in_touches: dict[Moment, Start] = {}
         touching = (moment for moment in moments if moment.may_touch)
         for _, touch in itertools.groupby(touching, lambda moment: moment.episode):
-            touches |= solve_touch(self._surface, list(touch))
+            in_touches |= solve_touch(self._surface, list(touch))
         for run in _runs(moments):
-            followed = [touches[moment][0] if moment in touches else None for moment in run]
-            aims = _aims(run, followed)
+            starts = [in_touches.get(moment) or Start(NOTHING, moment.angles, Doubt.NONE) for moment in run]
+            aims = _aims(run, [start.hypothesis for start in starts])
             before = last if last and _follows_on(run[0], last.moment) else None
-            for aim, last in zip(aims, fit_run(self._surface, run, aims, followed, before), strict=True):
-                yield last, min(aim.away_s), touches[last.moment][1] if last.moment in touches else Doubt.NONE
+            fits = fit_run(self._surface, run, aims, np.array([start.angles for start in starts]), before)
+            for last, aim, start in zip(fits, aims, starts, strict=True):
+                yield last, min(aim.away_s), start.doubts
 
 
 def _follows_on(moment: Moment, last: Moment) -> bool:
@@ -89,8 +90,7 @@ def _runs(moments: list[Moment]) -> Iterator[list[Moment]]:
         yield moments[first:stop]
 
 
-def _aims(moments: Sequence[Moment], followed: Sequence[Fit | None]) -> list[Aim]:
-    hypotheses = [fit.hypothesis if fit else NOTHING for fit in followed]
+def _aims(moments: Sequence[Moment], hypotheses: Sequence[Hypothesis]) -> list[Aim]:
     time_s = np.array([(moment.estimate.stamp_ns - moments[0].estimate.stamp_ns) / NS_PER_S for moment in moments])
     away_s = []
     for arm in BOTH_HANDS:

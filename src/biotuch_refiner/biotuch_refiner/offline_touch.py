@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import NS_PER_S, Doubt
+from biotuch_core.records import NS_PER_S, Array, Doubt
 
-from biotuch_refiner.fit.following import Fit
+from biotuch_refiner.fit.following import Fit, expected_from
 from biotuch_refiner.fit.objective import Aim
 from biotuch_refiner.hypotheses import Hypothesis
 from biotuch_refiner.moments import Moment
@@ -15,11 +16,19 @@ from biotuch_refiner.search.choice import FIRST_REVIEW, closed, doubts_of, likel
 from biotuch_refiner.search.trials import Trial
 
 
-def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, tuple[Fit, Doubt]]:
-    """Each moment that a plausible pose closes, with that pose and the doubts about its choice."""
+class Start(NamedTuple):
+    """What a frame of a touch brings to the fit of the whole clip."""
+
+    hypothesis: Hypothesis
+    angles: Array
+    """A pose that has each hand on the right side of the skin."""
+    doubts: Doubt
+
+
+def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Start]:
+    """A start for each moment whose contacts a plausible pose closes."""
     tuning = moments[0].tuning
-    duration_s = (moments[-1].estimate.stamp_ns - moments[0].estimate.stamp_ns) / NS_PER_S
-    review_count = min(int(duration_s / tuning.offline.review_s) + 1, len(moments))
+    review_count = min(int(_between_s(moments[0], moments[-1]) / tuning.offline.review_s) + 1, len(moments))
     spans = np.array_split(np.arange(len(moments)), review_count)
     middles = [int(span[len(span) // 2]) for span in spans]
     reviews = [FIRST_REVIEW]
@@ -27,31 +36,39 @@ def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, tup
         reviews.append(review(surface, moments[frame], reviews[-1]))
     del reviews[0]
     path = likeliest_path(reviews, tuning.choice.switch_cost)
-    solved = {}
+    starts = {}
     for hypothesis, group in itertools.groupby(range(review_count), path.__getitem__):
         own = list(group)
-        tried = [number for number in own if hypothesis in reviews[number].trials]
-        if not tried:
+        trials = {number: reviews[number].trials[hypothesis] for number in own if hypothesis in reviews[number].trials}
+        if not trials:
             continue
-        best = min(tried, key=lambda number: reviews[number].trials[hypothesis].cost)
+        best = min(trials, key=lambda number: trials[number].cost)
         forwards = moments[middles[best] : spans[own[-1]][-1] + 1]
         backwards = moments[spans[own[0]][0] : middles[best] + 1][::-1]
-        trial = reviews[best].trials[hypothesis]
-        fits = _track(surface, forwards, hypothesis, trial) | _track(surface, backwards, hypothesis, trial)
+        poses = _track(surface, forwards, hypothesis, trials[best])
+        poses |= _track(surface, backwards, hypothesis, trials[best])
         for number in own:
             doubts = doubts_of(reviews[number], hypothesis, tuning.doubts)
-            solved |= {
-                moments[frame]: (fits[moments[frame]], doubts) for frame in spans[number] if moments[frame] in fits
-            }
-    return solved
+            closed_moments = (moments[frame] for frame in spans[number] if moments[frame] in poses)
+            starts |= {moment: Start(hypothesis, poses[moment], doubts) for moment in closed_moments}
+    return starts
 
 
-def _track(surface: Surface, moments: Sequence[Moment], hypothesis: Hypothesis, trial: Trial) -> dict[Moment, Fit]:
-    """Follow the contacts from the first of these moments, in which `trial` was made."""
-    fits = {}
-    last = None
+def _track(surface: Surface, moments: Sequence[Moment], hypothesis: Hypothesis, trial: Trial) -> dict[Moment, Array]:
+    """Follow the contacts from the first of these moments, in which `trial` was made.
+
+    A frame that comes very soon after one that was closed takes its pose from that.
+    """
+    poses = {}
+    last: Fit | None = None
     aim = Aim(hypothesis, (np.inf, np.inf))
     for moment in moments:
-        if fit := closed(surface, moment, aim, last, trial):
-            fits[moment] = last = fit
-    return fits
+        if last and _between_s(last.moment, moment) < moment.tuning.offline.carried_s:
+            poses[moment], _ = expected_from(last, moment, hypothesis)
+        elif fit := closed(surface, moment, aim, last, trial):
+            poses[moment], last = fit.closure.angles, fit
+    return poses
+
+
+def _between_s(first: Moment, second: Moment) -> float:
+    return abs(second.estimate.stamp_ns - first.estimate.stamp_ns) / NS_PER_S

@@ -29,11 +29,13 @@ class SmoothingTuning:
 class EvidenceTuning:
     """How far the estimate and the keypoints are trusted. `fit/evidence.py` has the equations."""
 
-    angle_sigma_rad: float = 0.4
+    angle_sigma_rad: float = 0.55
     """The error of an estimated angle of the arm."""
+    finger_sigma_rad: float = 0.15
+    """The same for a finger."""
     facing_sigma_rad: float = 0.13
     """The error of the way that the estimated hand faces."""
-    elbow_play_sigma_rad: float = 0.12
+    elbow_play_sigma_rad: float = 0.06
     """How far an elbow comfortably bends sideways."""
     wrist_bend_sigma_rad: float = 0.5
     """How far a wrist comfortably bends."""
@@ -73,6 +75,8 @@ class EvidenceTuning:
     """Only an arm's keypoints with more confidence than this count towards that."""
     iterations: int = 6
     """The solver's steps in a fit without contact."""
+    poor_cost: float = 30.0
+    """If such a fit of one arm costs more than this, it is tried again from a fit to the keypoints alone."""
 
 
 class SearchTuning(NamedTuple):
@@ -194,8 +198,12 @@ class PostureTuning:
     rival_cost: float = 12.0
     """Any other that costs at most this much more is tried too."""
     most_tried: int = 2
+    match_credit: float = 4.0
+    """What is taken off the score of a link that is recognised as a posture."""
     least_sigma_m: float = 0.05
     """How far real people's depths are from the simulator's, beyond its own spread."""
+    resting_sigma_m: float = 0.1
+    """How firmly crossed arms are drawn towards the chest."""
     robust_sigmas: float = 4.0
     """The error beyond which a depth starts to count as an outlier."""
     rounds: int = 8
@@ -306,8 +314,12 @@ class OfflineTuning:
 
     review_s: float = 0.35
     """The time between the frames in which hypotheses are tried."""
+    carried_s: float = 0.04
+    """A touch is followed in steps at least this long, to give the fit of the clip its start."""
     rounds: int = 5
-    """How often the skin is measured, and a step taken over all the frames."""
+    """The most steps that are taken over all the frames."""
+    stale_rad: float = 0.04
+    """A frame's skin is measured again once any of its angles has changed by this much."""
     damping: float = 30.0
     """What is added to the Hessian's diagonal for each of those steps."""
     window_frames: int = 300
@@ -328,13 +340,13 @@ class OfflineTuning:
 class DoubtTuning:
     """When a touch or a joint is doubted."""
 
-    apart_cost: float = 20.0
+    apart_cost: float = 11.0
     """A touch that scores above this had a hand too far from the skin."""
     rival_cost: float = 2.0
     """Another account that costs less than this much more is a rival."""
     seen_confidence: float = 0.3
     """A keypoint with no more confidence than this is unseen."""
-    misfit_m: float = 0.07
+    misfit_m: float = 0.09
     """A joint that is further than this from its keypoint, across the view, does not fit."""
     strained_rad: float = 0.01
     """An arm's angle that is this near its limit is strained."""

@@ -63,6 +63,8 @@ class Goal(NamedTuple):
     """0 for the left, 1 for the right."""
     regions: Array
     """A `region_mask`. With `NO_REGION` the hand is only kept out of the body."""
+    rests_forearm: bool = False
+    """Whether its forearm settles on whatever is near, as that of a crossed arm does."""
     is_loose: bool = False
     """Whether it is only kept out gently, and is not waited for."""
 
@@ -182,7 +184,11 @@ def _survey(posed: Posed, surface: Surface, goal: Goal, rounds_done: int, tuning
         found = _one_way_out(found)
         contact = -1
     terms = surface_terms(found, contact, mesh, posed.chain)
-    settling = settling_terms(found, terms, mesh) if tuning.settles and contact >= 0 else join()
+    settling = (
+        settling_terms(found, terms, mesh, goal.regions, goal.rests_forearm)
+        if tuning.settles and contact >= 0
+        else join()
+    )
     if not tuning.keeps_out:
         terms = terms[terms["kind"] != BARRIER]
     if goal.is_loose:

@@ -16,7 +16,7 @@ from biotuch_body.model.kinematics import Chain, offset_from
 from biotuch_body.solver.terms import BARRIER, PLANE, TERM
 from biotuch_body.surface.patches import Mesh
 from biotuch_body.surface.proximity import HAND
-from biotuch_body.surface.regions import SOLID, TRUNK
+from biotuch_body.surface.regions import TRUNK
 from biotuch_body.vectors import scale, sub, vector
 
 
@@ -35,6 +35,8 @@ class SkinTuning(NamedTuple):
     """How far a forearm may sink in. Forearm and trunk are soft, and real ones overlap as meshes."""
     settling_reach_m: float = 0.012
     """A finger or a forearm that is this near the skin, in a touch, is drawn onto it."""
+    settled_m: float = 0.002
+    """It comes to rest this much less deep than the main contact, which so stays the deepest."""
     settling_share: float = 0.25
     """The weight with which it is, as a share of its penetration term's."""
     settling_robust_sigmas: float = 1.0
@@ -93,10 +95,11 @@ def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array
     return terms
 
 
-def settling_terms(found: Array, terms: Array, mesh: Mesh) -> Array:
-    """The terms that settle one arm, given the `surface_terms` of `found`."""
-    settling = terms[_nearest_of_each_piece(found, mesh)]
+def settling_terms(found: Array, terms: Array, mesh: Mesh, regions: Array, rests_forearm: bool) -> Array:
+    """The terms that settle the fingers on `regions`, and maybe the forearm too, given the `surface_terms` of `found`."""
+    settling = terms[_nearest_of_each_piece(found, mesh, regions, rests_forearm)]
     settling["kind"] = PLANE
+    settling["distance"] = SKIN.settled_m
     settling["weight"] *= SKIN.settling_share
     settling["robust"] = SKIN.settling_robust_sigmas
     return np.asarray(settling)
@@ -109,13 +112,15 @@ def loosen(terms: Array) -> None:
 
 
 @kernel
-def _nearest_of_each_piece(found: Array, mesh: Mesh) -> Array:
+def _nearest_of_each_piece(found: Array, mesh: Mesh, regions: Array, rests_forearm: bool) -> Array:
     """The indices of each piece's nearest approach to the trunk, and to the other arm, if it is within reach."""
     nearest = np.full(2 * (_FOREARM_PIECE + 1), -1)
     for index in range(len(found)):
         near = found[index]
         piece = _PIECES[mesh.owners[near.probe]]
-        if piece >= 0 and near.distance < SKIN.settling_reach_m and mesh.regions[near.target] < SOLID:
+        region = mesh.regions[near.target]
+        is_wanted = rests_forearm and region < HAND if piece == _FOREARM_PIECE else piece >= 0 and regions[region]
+        if is_wanted and near.distance < SKIN.settling_reach_m:
             slot = 2 * piece + (mesh.parts[near.target] == TRUNK)
             if nearest[slot] < 0 or near.distance < found[nearest[slot]].distance:
                 nearest[slot] = index

@@ -44,6 +44,8 @@ class DoubtTuning:
     """A flag counts for a touch if it holds on this share or more, so that one odd frame spoils none."""
     jumps_share: float = 0.0
     """The same for `Doubt.JUMPS`, which is over in a frame. With 0, any one frame counts."""
+    unclosed_share: float = 0.15
+    """A touch is doubted if more than this share was not closed. A frame or two at either end often are not."""
     brief_s: float = 0.1
     """A shorter touch is doubted."""
     far_m: float = 0.15
@@ -71,7 +73,7 @@ def doubts_of_contact(result: Result, start: int, stop: int) -> list[str]:
     doubts = [
         f"{reason} in {counts[status]} of {stop - start} frames"
         for status, reason in _OF_STATUS.items()
-        if counts[status]
+        if counts[status] > TUNING.unclosed_share * (stop - start)
     ]
     if (result.contact[max(start - 1, 0) : stop + 1] == Contact.UNKNOWN).any():
         doubts.append("contact is unknown at one end")
@@ -85,11 +87,9 @@ def doubts_of_fit(result: Result, rows: Array, sides: Sequence[int]) -> list[str
     by_joint = _lasting(result.joint_doubts[rows])
     reasons, named = [], 0
     for side in sides:
-        for joint in (JOINT[f"{HANDS[side]}_collar"], *ARMS[side], *FINGER_JOINTS[side]):
-            # Fingers and elbows are hidden in many a good touch.
+        for joint in ARMS[side]:  # Fingers are left out, since a good touch hides or confuses some. So it does elbows.
             flags = int(by_joint[joint]) & ~(0 if joint == WRISTS[side] else int(Doubt.UNSEEN))
-            subject = f"a finger of the {HANDS[side]} hand" if joint in FINGER_JOINTS[side] else _joint_in_words(joint)
-            reasons += _reasons_about(flags, subject)
+            reasons += joint_reasons(flags, joint)
             named |= flags
     of_touch = int(_lasting(result.doubts[rows]))
     return [*touch_reasons(of_touch & ~named), *dict.fromkeys(reasons)]

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model import Shape
-from biotuch_body.model.joints import ARMS, ELBOWS, WRISTS
+from biotuch_body.model.joints import ARMS, ELBOWS, FINGER_JOINTS, WRISTS
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, Riders
 from biotuch_body.model.kinematics import TRANS, Chain, forward, place_all
 from biotuch_body.projection import rays_of
@@ -58,6 +58,7 @@ def anatomy_of(tuning: EvidenceTuning) -> Anatomy:
     """The unknowns and priors that a tuning gives. They are cached, so callers must not write to the arrays."""
     free = {hands: unknowns([*ARMS[list(hands)].ravel(), TRANS]) for hands in _HAND_SETS}
     estimate_precision = np.full((TRANS + 1, 3), tuning.angle_sigma_rad**-2)
+    estimate_precision[FINGER_JOINTS] = tuning.finger_sigma_rad**-2
     estimate_precision[TRANS] = np.power(tuning.shift_sigmas_m, -2)
     ease_precision = np.zeros((TRANS + 1, 3))
     ease_precision[ELBOWS, 2] = tuning.elbow_play_sigma_rad**-2
@@ -104,11 +105,23 @@ class Evidence:
         """The angles that the evidence alone gives, with no thought of contact, and each arm's cost."""
         angles, costs = self.angles, []
         for hand in BOTH_HANDS:
-            shape, free, prior, terms = self.problem((hand,))
-            fitted, cost = solve(self.angles, shape.joints, free, prior, terms, self.tuning.evidence.iterations)
+            fitted, cost = self._fit_arm(hand)
             angles = with_arms(angles, fitted, (hand,))
             costs.append(cost)
         return angles, costs
+
+    def _fit_arm(self, hand: int) -> tuple[Array, float]:
+        """An estimate that is far out takes the keypoints for outliers, so a poor fit is tried again from those."""
+        tuning = self.tuning.evidence
+        shape, free, prior, terms = self.problem((hand,))
+        fit = solve(self.angles, shape.joints, free, prior, terms, tuning.iterations)
+        if fit[1] <= tuning.poor_cost:
+            return fit
+        keypoints = terms.compress(terms["kind"] == IMAGE)
+        keypoints["robust"] = 0.0
+        start, _ = solve(self.angles, shape.joints, free, prior, keypoints, tuning.iterations)
+        rival = solve(start, shape.joints, free, prior, terms, tuning.iterations)
+        return rival if rival[1] < fit[1] else fit
 
     @cached_property
     def free_chain(self) -> Chain:

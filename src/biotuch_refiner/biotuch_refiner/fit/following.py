@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_body.solver.least_squares import solve
-from biotuch_body.surface.closing import Closure, close, held
+from biotuch_body.model.kinematics import forward
+from biotuch_body.solver.least_squares import cost, solve
+from biotuch_body.surface.closing import Closure, Problem, close, held
 from biotuch_body.surface.patches import Surface
 from biotuch_body.surface.thresholds import TOUCHING_M
 from biotuch_core.records import NS_PER_S, Array
@@ -32,7 +33,7 @@ def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_st
     tuning = moment.tuning
     hypothesis = aim.hypothesis
     problem = problem_of(moment, aim)
-    start, weight = _expected(moment, hypothesis, last)
+    start, weight = expected_from(last, moment, hypothesis)
     if arms_start is not None:
         start = with_arms(start, arms_start, arms_of(hypothesis))
         weight = with_arms(weight, np.zeros_like(weight), arms_of(hypothesis))
@@ -40,14 +41,20 @@ def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_st
     # Without terms the prior's mean is the answer already, unless it is inside the body.
     start = np.where(problem.free.columns >= 0, start if len(problem.terms) else prior.mean, moment.angles)
     closure = close(surface, start, problem._replace(prior=prior), all_goals_of(hypothesis), tuning=tuning.closing)
-    if hypothesis == NOTHING:
-        return Fit(moment, hypothesis, closure)
-    if not is_closed(closure, hypothesis, tuning.following):
-        return None
-    rest_joints, iterations = problem.shape.joints, tuning.following.unclosed_iterations
-    _, unclosed_cost = solve(closure.angles, rest_joints, problem.free, problem.prior, problem.terms, iterations)
-    is_plausible = closure.cost - unclosed_cost < tuning.following.most_added_cost * len(hypothesis.links)
-    return Fit(moment, hypothesis, closure) if is_plausible else None
+    is_believed = hypothesis == NOTHING or (
+        is_closed(closure, hypothesis, tuning.following)
+        and _added_cost(problem, closure.angles, tuning.following)
+        < tuning.following.most_added_cost * len(hypothesis.links)
+    )
+    return Fit(moment, hypothesis, closure) if is_believed else None
+
+
+def _added_cost(problem: Problem, angles: Array, tuning: FollowingTuning) -> float:
+    """How much more `angles` cost than the pose near them that closes no contact."""
+    shape, free, prior, terms = problem
+    closed_cost = cost(angles, forward(angles, shape.joints), free, prior, terms)
+    _, unclosed_cost = solve(angles, shape.joints, free, prior, terms, tuning.unclosed_iterations)
+    return closed_cost - unclosed_cost
 
 
 def is_closed(closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning) -> bool:
@@ -57,7 +64,7 @@ def is_closed(closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning)
     return is_clear and all(gap is not None and gap.distance_m < TOUCHING_M for gap in gaps)
 
 
-def _expected(moment: Moment, hypothesis: Hypothesis, last: Fit | None) -> tuple[Array, Array]:
+def expected_from(last: Fit | None, moment: Moment, hypothesis: Hypothesis) -> tuple[Array, Array]:
     """The angles that `last` leads to, and one over their sigma.
 
     A fixed frame is surer than it should be, so its tie is loosened to last about `memory_s` at any frame rate.

@@ -6,6 +6,7 @@ where those points are seen, it says how well it matches, which contacts to clos
 point lies. With f the way that the chest faces:
 
     depth    r = (f . (point - anchor) - expected depth) / sigma
+    resting  r = f . (elbow or wrist - chest) / sigma      draws crossed arms in until the chest bears them
 """
 
 from functools import cache
@@ -13,11 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_body.model.joints import ELBOWS, JOINT, SHOULDERS, WRISTS
+from biotuch_body.model.joints import COLLARS, ELBOWS, JOINT, SHOULDERS, WRISTS
 from biotuch_body.model.keypoints import KEYPOINT, Riders
 from biotuch_body.model.kinematics import Chain, place_all
 from biotuch_body.solver.least_squares import Prior
-from biotuch_body.solver.terms import plane_terms
+from biotuch_body.solver.terms import join, plane_terms
 from biotuch_core.records import HANDS, Array
 
 from biotuch_refiner.fit.evidence import Evidence
@@ -89,7 +90,7 @@ def posture_points(chain: Chain, riders: Riders, length_m: float) -> Array:
 
 
 def recognised(evidence: Evidence) -> dict[Hypothesis, float]:
-    """The postures that match the arms best, if any match well, and the cost of each match."""
+    """The few postures that match the arms, best first, with the cost of each match. None may match well enough."""
     tuning = evidence.tuning.postures
     seen = _Seen(evidence, evidence.free_chain, tuning.matching_depth_sigma_m)
     costs = {posture.hypothesis: seen.match_cost(posture) for posture in _postures().values()}
@@ -111,9 +112,9 @@ def posture_start(evidence: Evidence, name: str) -> Array:
 
 
 def posture_prior(usual: Prior, name: str) -> Prior:
-    """`usual`, centred on this posture from the collars to the fingertips."""
+    """`usual`, with the collars as this posture has them. Nothing in the image tells how far forward they are."""
     mean = usual.mean.copy()
-    mean[ROWS] = _postures()[name].mean_angles
+    mean[COLLARS] = _postures()[name].mean_angles[np.isin(ROWS, COLLARS)]
     return Prior(mean, usual.weight)
 
 
@@ -128,16 +129,23 @@ def posture_terms(evidence: Evidence, name: str) -> Array:
     variances = spread[points, points] + spread[anchors, anchors] - 2 * spread[points, anchors]
     sigmas_m = np.sqrt(variances * seen.length_m**2 + tuning.least_sigma_m**2)
     joints, offsets = seen.riders
-    return plane_terms(
+    forward = evidence.chain.glob_rotmats[_CHEST][:, 2]
+    depths = plane_terms(
         joints[points],
         offsets[points],
         offsets[anchors],
-        np.tile(evidence.chain.glob_rotmats[_CHEST][:, 2], (len(points), 1)),
+        np.tile(forward, (len(points), 1)),
         1 / sigmas_m,
         anchor_joints=joints[anchors],
         distances=(expected[points] - expected[anchors]) * seen.length_m,
         robust=tuning.robust_sigmas,
     )
+    if any(link.family != "grip" for link in posture.hypothesis.links):
+        return depths
+    ends = [*ELBOWS, *WRISTS]
+    chest = offsets[_POINT["chest"]]
+    resting = plane_terms(ends, 0.0, chest, [forward] * len(ends), 1 / tuning.resting_sigma_m, anchor_joints=_CHEST)
+    return join(depths, resting)
 
 
 class _Seen:

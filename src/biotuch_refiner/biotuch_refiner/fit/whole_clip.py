@@ -11,60 +11,91 @@ from biotuch_body.surface.patches import Surface
 from biotuch_core.records import Array
 from scipy.ndimage import binary_dilation
 
-from biotuch_refiner.fit.following import Fit, is_closed
-from biotuch_refiner.fit.objective import Aim, Step, arm_unknowns, problem_of, step_into, widened
+from biotuch_refiner.fit.following import Fit, follow, is_closed
+from biotuch_refiner.fit.objective import Aim, arm_unknowns, problem_of, step_into, widened
 from biotuch_refiner.hypotheses import NOTHING, all_goals_of, arms_of
 from biotuch_refiner.moments import Moment
 
 
 def fit_run(
-    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], followed: Sequence[Fit | None], before: Fit | None
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], starts: Array, before: Fit | None
 ) -> Iterator[Fit]:
-    """Fit frames that follow on from one another, and from the fixed frame `before`.
+    """Fit frames that follow on from one another, and from the fixed frame `before`, beginning at `starts` (T, 56, 3).
 
-    Those with a contact start as they were `followed`. A long run is solved in overlapping windows, to bound the
-    memory. Another estimator's frames are passed on as they are, unless they are near a touch or a buried arm.
+    A long run is solved in overlapping windows, to bound the memory.
     """
     tuning = moments[0].tuning.offline
-    fits = [fit or _measured(surface, moment, moment.angles) for moment, fit in zip(moments, followed, strict=True)]
-    angles = np.array([fit.closure.angles for fit in fits])
-    may_move = _may_move(fits, aims)
+    angles = starts.copy()
+    untouched = _untouched(surface, moments, aims)
     frame = 0
     while frame < len(moments):
-        if not may_move[frame]:
-            before = fits[frame]
+        if frame in untouched:
+            before = untouched[frame]
             yield before
             frame += 1
             continue
-        run_length = int(
-            np.append(may_move[frame : frame + tuning.window_frames + tuning.overlap_frames], False).argmin()
-        )
-        window = slice(frame, frame + run_length)
+        longest_stop = min(frame + tuning.window_frames + tuning.overlap_frames, len(moments))
+        stop = next((later for later in range(frame, longest_stop) if later in untouched), longest_stop)
+        window = slice(frame, stop)
         angles[window] = _fit_window(surface, moments[window], aims[window], angles[window], before)
-        for _ in range(min(run_length, tuning.window_frames)):
-            before = _settled(surface, fits[frame], angles[frame])
+        for _ in range(min(stop - frame, tuning.window_frames)):
+            before = _settled(surface, moments[frame], aims[frame], angles[frame], before)
             yield before
             frame += 1
 
 
-def _may_move(fits: Sequence[Fit], aims: Sequence[Aim]) -> Array:
-    """(T,): which frames the fit may change."""
-    tuning = fits[0].moment.tuning
-    if fits[0].moment.is_sighted:
-        return np.ones(len(fits), bool)
-    is_buried = [max(fit.closure.depths_m) > tuning.closing.deepest_m for fit in fits]
+def _untouched(surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim]) -> dict[int, Fit]:
+    """The frames that are passed on as they are: another estimator's, far from any touch and any buried arm."""
+    tuning = moments[0].tuning
+    if moments[0].is_sighted:
+        return {}
+    away = [frame for frame, aim in enumerate(aims) if min(aim.away_s) >= tuning.following.ease_s]
+    fits = {frame: _measured(surface, moments[frame], moments[frame].angles) for frame in away}
+    is_buried = np.zeros(len(moments), bool)
+    is_buried[away] = [max(fit.closure.depths_m) > tuning.closing.deepest_m for fit in fits.values()]
     is_near_burial = binary_dilation(is_buried, iterations=tuning.offline.clearing_frames)
-    return np.asarray(is_near_burial | [min(aim.away_s) < tuning.following.ease_s for aim in aims])
+    return {frame: fit for frame, fit in fits.items() if not is_near_burial[frame]}
 
 
-def _measured(surface: Surface, moment: Moment, angles: Array) -> Fit:
-    """The fit of a frame without contact that has these angles."""
-    return Fit(moment, NOTHING, measure(surface, angles, moment.person.shape, all_goals_of(NOTHING)))
+def _fit_window(
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, before: Fit | None
+) -> Array:
+    """Take a few steps over all these frames. A frame's skin is measured again whenever it has moved."""
+    tuning = moments[0].tuning
+    shape = moments[0].person.shape
+    problems = [problem_of(moment, aim) for moment, aim in zip(moments, aims, strict=True)]
+    if before:
+        step = step_into(moments[0], before.moment, aims[0].hypothesis, tuning.offline_motion)
+        prior = held(problems[0].prior, before.closure.angles + step.expected, step.weight)
+        problems[0] = problems[0]._replace(prior=prior)
+    motion = _motion(moments, aims)
+    frames = [(problem.free, problem.prior, problem.terms) for problem in problems]
+    measured_at = np.full_like(angles, np.inf)
+    for _ in range(tuning.offline.rounds):
+        moved = np.flatnonzero(np.abs(angles - measured_at).max((1, 2)) > tuning.offline.stale_rad)
+        if not len(moved):
+            break
+        measured_at[moved] = angles[moved]
+        for frame in moved:
+            _, free, prior, terms = problems[frame]
+            skin = loose_terms(surface, angles[frame], shape, all_goals_of(aims[frame].hypothesis), tuning.closing)
+            frames[frame] = free, prior, join(terms, skin)
+        angles = clip_step(angles, shape.joints, frames, motion, tuning.offline.damping)
+    return angles
 
 
-def _settled(surface: Surface, start: Fit, angles: Array) -> Fit:
-    """The frame at `angles`, with the last millimetres of its contacts closed. If they will not close, its `start`."""
-    moment, hypothesis = start.moment, start.hypothesis
+def _motion(moments: Sequence[Moment], aims: Sequence[Aim]) -> Motion:
+    size = (len(moments) - 1, *moments[0].angles.shape)
+    motion = Motion(np.empty(size), np.empty(size))
+    for frame, moment in enumerate(moments[1:]):
+        step = step_into(moment, moments[frame], aims[frame + 1].hypothesis, moment.tuning.offline_motion)
+        motion.steps[frame], motion.weights[frame] = step
+    return motion
+
+
+def _settled(surface: Surface, moment: Moment, aim: Aim, angles: Array, last: Fit | None) -> Fit:
+    """The frame at `angles`, with the last millimetres of its contacts closed, or else with no contact."""
+    hypothesis = aim.hypothesis
     if hypothesis == NOTHING:
         return _measured(surface, moment, angles)
     tuning = moment.tuning
@@ -72,35 +103,11 @@ def _settled(surface: Surface, start: Fit, angles: Array) -> Fit:
     stay = Prior(angles, np.full_like(angles, 1 / tuning.offline.settle_sigma_rad))
     problem = Problem(moment.person.shape, free, stay, join())
     closure = close(surface, angles, problem, all_goals_of(hypothesis), tuning=tuning.trying)
-    return Fit(moment, hypothesis, closure) if is_closed(closure, hypothesis, tuning.following) else start
+    if is_closed(closure, hypothesis, tuning.following):
+        return Fit(moment, hypothesis, closure)
+    return follow(surface, moment, aim, last) or _measured(surface, moment, angles)
 
 
-def _fit_window(
-    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, before: Fit | None
-) -> Array:
-    tuning = moments[0].tuning
-    problems = [problem_of(moment, aim) for moment, aim in zip(moments, aims, strict=True)]
-    if before:
-        step = step_into(moments[0], before.moment, aims[0].hypothesis, tuning.offline_motion)
-        problems[0] = problems[0]._replace(
-            prior=held(problems[0].prior, before.closure.angles + step.expected, step.weight)
-        )
-    steps = [
-        step_into(moment, last, aim.hypothesis, tuning.offline_motion)
-        for last, moment, aim in zip(moments, moments[1:], aims[1:], strict=False)
-    ]
-    shape = moments[0].person.shape
-    for _ in range(tuning.offline.rounds):
-        frames = []
-        for problem, aim, pose in zip(problems, aims, angles, strict=True):
-            skin = loose_terms(surface, pose, shape, all_goals_of(aim.hypothesis), tuning.closing)
-            frames.append((problem.free, problem.prior, join(problem.terms, skin)))
-        angles = clip_step(angles, shape.joints, frames, _motion(steps, angles), tuning.offline.damping)
-    return angles
-
-
-def _motion(steps: Sequence[Step], angles: Array) -> Motion:
-    sizes = angles[1:].shape
-    return Motion(
-        np.reshape([step.expected for step in steps], sizes), np.reshape([step.weight for step in steps], sizes)
-    )
+def _measured(surface: Surface, moment: Moment, angles: Array) -> Fit:
+    """The fit of a frame without contact that has these angles."""
+    return Fit(moment, NOTHING, measure(surface, angles, moment.person.shape, all_goals_of(NOTHING)))

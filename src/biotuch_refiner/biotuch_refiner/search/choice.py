@@ -84,7 +84,8 @@ def doubts_of(review: Review, hypothesis: Hypothesis, tuning: DoubtTuning) -> Do
     trial = review.trials.get(hypothesis)
     if trial is None:
         return Doubt.RIVAL
-    doubts = Doubt.APART if trial.cost > tuning.apart_cost else Doubt.NONE
+    is_apart = trial.cost > tuning.apart_cost and not hypothesis.posture  # A posture is recognised by its places.
+    doubts = Doubt.APART if is_apart else Doubt.NONE
     rival_costs = [other.cost for rival, other in review.trials.items() if _contradicts(rival, hypothesis)]
     if min(rival_costs, default=math.inf) < trial.cost + tuning.rival_cost:
         doubts |= Doubt.RIVAL
