@@ -19,6 +19,7 @@ from biotuch_estimator.estimator import Estimator
 from biotuch_estimator.fitting.priors import RELAXED, following
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_estimator.tracking.networks import Crop, Network
+from biotuch_sim.builds import stature_and_bmi
 from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio
@@ -206,11 +207,23 @@ def test_time_and_image_size_may_jump(cheek):
 
 
 @needs_networks
-def test_pruning_a_network_leaves_its_outputs_alone(cheek):
+def test_splitting_a_network_leaves_its_outputs_alone(cheek):
     crop, name = Crop.along(np.array([320.0, 300]), 600, np.array([0, -1.0])), "pose_landmark/pose_landmark_full"
-    whole, pruned = (Network(name, outputs)(cheek[0][0].rgb, crop) for outputs in ((), (0, 4)))
-    np.testing.assert_allclose(pruned[0], whole[0], atol=1e-4)
-    np.testing.assert_allclose(pruned[1], whole[4], atol=1e-4)
+    whole, split = Network(name)(cheek[0][0].rgb, crop), Network(name, late_output=2)
+    outputs = split(cheek[0][0].rgb, crop)
+    outputs.insert(2, split.finish())
+    for found, wanted in zip(outputs, whole, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-4)
+
+
+@needs_networks
+def test_a_heavy_and_a_thin_person_come_out_heavy_and_thin():
+    found = []
+    for bmi in (18.0, 30.0):
+        frames, _ = film("crown", bmi=bmi, stature_m=1.72)
+        found.append(stature_and_bmi(MODEL, estimate_all(frames, height_m=1.72)[-1].body.betas)[1])
+    assert found[0] < 20
+    assert found[1] > 26
 
 
 @needs_networks

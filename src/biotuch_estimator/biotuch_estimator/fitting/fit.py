@@ -13,6 +13,7 @@ from biotuch_body.solver.terms import IMAGE, join
 from biotuch_core.records import Array, Body, Camera
 from scipy.spatial.transform import Rotation
 
+from biotuch_estimator.fitting.build import measured_widths
 from biotuch_estimator.fitting.figure import SEEN_OFFSETS_M, Figure, Figures
 from biotuch_estimator.fitting.priors import RELAXED, following
 from biotuch_estimator.fitting.residuals import in_front_terms, sighting_terms
@@ -82,7 +83,7 @@ class BodyFit:
         rays = rays_of(camera, seen.pixels)
         hands = tuple(hand is not None for hand in landmarks.hands)
         if elapsed_s is None:
-            self._start(landmarks.pose, camera, seen, rays, _unknowns(hands))
+            self._start(landmarks, camera, seen, rays, _unknowns(hands))
         else:
             self._follow(seen, rays, hands, elapsed_s)
         body = self._figures.model.body_of(self._angles, self._shape.betas)
@@ -92,7 +93,7 @@ class BodyFit:
         is_early = self._frame < TUNING.early_frames
         shape_period = TUNING.early_shape_period_frames if is_early else TUNING.shape_period_frames
         if elapsed_s is not None and self._frame % shape_period == 0:
-            self._learn_shape(seen, rays)
+            self._learn_shape(landmarks, camera, seen, rays)
         return body, keypoints
 
     def _model_keypoints(self, keypoints: Array, camera: Camera) -> Array:
@@ -108,16 +109,16 @@ class BodyFit:
         is_kept = inside & (confidence > 0)
         return np.asarray(np.column_stack([pixels, confidence]) * is_kept[:, None])
 
-    def _start(self, pose: Pose, camera: Camera, seen: Sightings, rays: Array, free: Unknowns) -> None:
+    def _start(self, landmarks: Landmarks, camera: Camera, seen: Sightings, rays: Array, free: Unknowns) -> None:
         """Find the pose afresh, from a relaxed posture."""
-        self._angles = _standing_at(pose, camera, self._shape.figure.rest_joints)
+        self._angles = _standing_at(landmarks.pose, camera, self._shape.figure.rest_joints)
         self._velocity_m_s = np.zeros(3)
         for _ in range(TUNING.first_shape_rounds):
             terms = self._terms(seen, rays)
             for limb in LIMBS:
                 self._angles = restarted(self._angles, limb, self._shape.figure.rest_joints, terms)
             self._solve(free, RELAXED, terms, TUNING.first_iterations)
-            self._learn_shape(seen, rays)
+            self._learn_shape(landmarks, camera, seen, rays)
         self._solve(free, RELAXED, self._terms(seen, rays), TUNING.first_iterations)
 
     def _follow(self, seen: Sightings, rays: Array, hands: tuple[bool, ...], elapsed_s: float) -> None:
@@ -160,7 +161,7 @@ class BodyFit:
     def _solve(self, free: Unknowns, prior: Prior, terms: Array, iterations: int) -> None:
         self._angles = solve(self._angles, self._shape.figure.rest_joints, free, prior, terms, iterations)[0]
 
-    def _learn_shape(self, seen: Sightings, rays: Array) -> None:
+    def _learn_shape(self, landmarks: Landmarks, camera: Camera, seen: Sightings, rays: Array) -> None:
         """Add this frame to the estimate of the shape and, if it shows a foot, of the pitch.
 
         The fingers are left out: they say little of shape, and equations that large would wake BLAS's threads.
@@ -173,7 +174,11 @@ class BodyFit:
             terms = sighting_terms(figure, pitch_rad, chain, seen, rays)
             return np.asarray(terms[_SIZED_JOINTS[terms["joint"]]])
 
-        self._angles = self._shape.add(self._angles, _unknowns((False, False)), RELAXED, terms_of)
+        widths = []
+        if landmarks.find_silhouette:
+            silhouette = landmarks.find_silhouette()
+            widths = measured_widths(self._figures.model, self._angles, self._shape.betas, camera, silhouette)
+        self._angles = self._shape.add(self._angles, _unknowns((False, False)), RELAXED, terms_of, widths)
 
 
 def compile_kernels(model: BodyModel) -> None:

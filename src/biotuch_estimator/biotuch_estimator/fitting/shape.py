@@ -3,19 +3,26 @@
 Each sampled frame gives Gauss-Newton equations in pose and shape. The pose is eliminated (Schur complement), so the
 shape explains only what no pose can. The frames' equations are averaged, not summed, because their errors repeat.
 The pitch is solved for with the betas, since a camera that looks down and a pair of short legs can look alike.
+
+The silhouette's widths (see `build`) add an equation each. Clothes only ever add width, so a width costs nothing while
+the model is narrower by no more than ordinary clothes explain. One that is much wider still is soon taken for baggy
+clothes. The widths add flesh, and leave the skeleton nearly as the landmarks have it.
 """
 
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from biotuch_body.jit import kernel
-from biotuch_body.model.kinematics import forward
+from biotuch_body.model.joints import JOINT, ROOT
+from biotuch_body.model.kinematics import TRANS, forward
 from biotuch_body.solver.least_squares import Prior, Unknowns, normal_equations
 from biotuch_body.solver.terms import loss, residual
 from biotuch_core.records import Array
 from scipy.linalg import cho_solve
 
+from biotuch_estimator.fitting.build import Width
 from biotuch_estimator.fitting.figure import BETA_COUNT, Figure, Figures
 
 
@@ -30,6 +37,18 @@ class ShapeTuning:
     pitch_sigma_rad: float = 0.3
     """How far cameras look up or down."""
     largest_pitch_rad: float = 0.9
+    widths_kept: int = 40
+    """How many of each section's latest widths are kept. Together they count as one, because their errors repeat."""
+    half_trusted_widths: float = 1.0
+    """A section with this many widths counts as half of one."""
+    too_wide_sigmas: float = 1.5
+    """A silhouette that is wider than the clothed model by more than this starts to count as an outlier."""
+    too_narrow_sigmas: float = 3.0
+    """The same for one that is narrower."""
+    skeleton_sigma_m: float = 0.02
+    """How far the widths may move each joint of the trunk and limbs."""
+    robust_rounds: int = 6
+    """How often the widths are weighed anew in one solve."""
 
 
 TUNING = ShapeTuning()
@@ -47,7 +66,10 @@ class ShapeEstimate:
         self._information = np.zeros((_COUNT, _COUNT))
         self._evidence = np.zeros(_COUNT)
         self._count = 0
+        self._widths: dict[int, deque[Array]] = defaultdict(lambda: deque(maxlen=TUNING.widths_kept))
+        """Each section's equations, in sigmas: the slope with each unknown, what they should add up to, and `clothes_m`."""
         self._expected, self._prior_information = _prior(figures, height_m)
+        self._skeleton_information = _skeleton_information(figures)
         self._values = self._expected
         self.figure, self.pitch_rad = self._meaning(self._values)
 
@@ -55,7 +77,14 @@ class ShapeEstimate:
     def betas(self) -> Array:
         return self._values[:BETA_COUNT]
 
-    def add(self, angles: Array, free: Unknowns, prior: Prior, terms_of: Callable[[Figure, float], Array]) -> Array:
+    def add(
+        self,
+        angles: Array,
+        free: Unknowns,
+        prior: Prior,
+        terms_of: Callable[[Figure, float], Array],
+        widths: Sequence[Width] = (),
+    ) -> Array:
         """Learn from a frame that `angles` fit. Returns the angles that fit it as well with the new shape."""
         terms = terms_of(self.figure, self.pitch_rad)
         rest_joints = self.figure.rest_joints
@@ -73,20 +102,50 @@ class ShapeEstimate:
         pose_per_value = -np.column_stack([cho_solve(factor, column) for column in pose_shape.T])
         information = (by_shape * weights) @ by_shape.T + pose_shape.T @ pose_per_value
         gradient = by_shape @ (weights * errors) + pose_gradient @ pose_per_value
+        self._keep(widths, pose_per_value[free.columns[TRANS, 2]] / (angles[TRANS, 2] + rest_joints[ROOT, 2]))
         before = self._values
         self._average(information, gradient)
         angles = angles.copy()
         angles[entries] = np.clip(angles[entries] + pose_per_value @ (self._values - before), free.low, free.high)
         return angles
 
+    def _keep(self, widths: Sequence[Width], growth_per_value: Array) -> None:
+        """Store the widths' equations. A larger person is further away, which makes what was seen wider too."""
+        for width in widths:
+            slopes = np.append(width.per_beta_m, 0) - width.seen_m * growth_per_value
+            wanted = slopes @ self._values + width.seen_m - width.modelled_m
+            self._widths[width.section].append(
+                np.append(slopes, [wanted, width.stretch.clothes_m]) / width.stretch.sigma_m
+            )
+
+    def _with_widths(self, information: Array, evidence: Array) -> Array:
+        """The solution of these equations and the widths', by iteratively reweighted least squares."""
+        sections = list(self._widths.values())
+        rows = np.reshape([row for rows in sections for row in rows], (-1, _COUNT + 2))
+        slopes, (wanted, most_clothes) = rows[:, :_COUNT], rows[:, _COUNT:].T
+        shares = np.array([1 / (len(rows) + TUNING.half_trusted_widths) for rows in sections for _ in rows])
+        from_landmarks = np.linalg.solve(information, evidence)
+        information = information + self._skeleton_information
+        evidence = information @ from_landmarks
+        values = self._values
+        for _ in range(TUNING.robust_rounds):
+            clothes = np.clip(wanted - slopes @ values, 0, most_clothes)
+            excess = wanted - slopes @ values - clothes
+            robust = np.where(excess > 0, TUNING.too_wide_sigmas, TUNING.too_narrow_sigmas)
+            weighted = slopes.T * shares * (excess != 0) / (1 + (excess / robust) ** 2)
+            values = np.linalg.solve(information + weighted @ slopes, evidence + weighted @ (wanted - clothes))
+        return values
+
     def _average(self, information: Array, gradient: Array) -> None:
         """Add one frame's equations to the others, and solve again."""
         self._information += information
         self._evidence += information @ self._values - gradient
         self._count += 1
-        prior_information = self._prior_information * self._count / TUNING.worth_frames
-        evidence = self._evidence + prior_information @ self._expected
-        values = np.linalg.solve(self._information + prior_information, evidence)
+        share = TUNING.worth_frames / self._count
+        values = self._with_widths(
+            share * self._information + self._prior_information,
+            share * self._evidence + self._prior_information @ self._expected,
+        )
         largest = np.append([TUNING.largest_beta] * BETA_COUNT, TUNING.largest_pitch_rad / TUNING.pitch_sigma_rad)
         self._values = np.clip(values, self._expected - largest, self._expected + largest)
         self.figure, self.pitch_rad = self._meaning(self._values)
@@ -102,6 +161,14 @@ def _prior(figures: Figures, height_m: float) -> tuple[Array, Array]:
     taller = np.append(figures.height_per_beta_m, 0)
     mean = taller * (height_m - figures.mean_height_m) / (taller @ taller)
     return mean, np.eye(_COUNT) + np.outer(taller, taller) / TUNING.height_sigma_m**2
+
+
+def _skeleton_information(figures: Figures) -> Array:
+    """The information that holds the joints of the trunk and limbs where they are, measured from the pelvis."""
+    joints = np.array([figures.of(unit[:BETA_COUNT]).rest_joints[: JOINT["jaw"]] for unit in np.eye(_COUNT)])
+    moves = joints - figures.of(np.zeros(BETA_COUNT)).rest_joints[: JOINT["jaw"]]
+    slopes = (moves - moves[:, ROOT, None]).reshape(_COUNT, -1) / TUNING.skeleton_sigma_m
+    return np.asarray(slopes @ slopes.T)
 
 
 @kernel

@@ -1,10 +1,15 @@
 """What the tracker sees in one image, and the names of MediaPipe's landmarks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from biotuch_core.records import Array
+from scipy.ndimage import map_coordinates
+
+from biotuch_estimator.tracking.networks import Crop
 
 
 def _pairs(*parts: str) -> list[str]:
@@ -81,6 +86,23 @@ class Hand:
 
 
 @dataclass(frozen=True, slots=True)
+class Silhouette:
+    """The pose network's mask of the person."""
+
+    logits: Array
+    """(S,S) over `crop`, positive on the person."""
+    crop: Crop
+    image_size_px: tuple[int, int]
+    """The image's width and height."""
+
+    def logits_at(self, points_px: Array) -> Array:
+        """(N,): the mask at (N,2) points of the image. It is NaN outside the image or the crop."""
+        cells = self.crop.from_image(points_px) * len(self.logits) - 0.5
+        logits = map_coordinates(self.logits, cells.T[::-1], order=1, cval=np.nan)
+        return np.where(((points_px >= 0) & (points_px < self.image_size_px)).all(axis=1), logits, np.nan)
+
+
+@dataclass(frozen=True, slots=True)
 class Landmarks:
     """All that was found of the person in one image."""
 
@@ -90,3 +112,5 @@ class Landmarks:
     face_px: Array | None
     """(468,3) image x, y and relative depth."""
     is_new_person: bool = False
+    find_silhouette: Callable[[], Silhouette] | None = None
+    """Runs the costly end of the pose network. It must be called before the tracker's next step, if at all."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -52,6 +53,10 @@ class Crop:
         """Points (...,2) that run from 0 to 1 across the crop, in the image's pixels."""
         return np.asarray(self.centre_px + (unit_points - 0.5) @ self.axes * self.side_px)
 
+    def from_image(self, points_px: Array) -> Array:
+        """The inverse of `to_image`."""
+        return np.asarray((points_px - self.centre_px) @ self.axes.T / self.side_px + 0.5)
+
     def cut(self, rgb: Array, size: int) -> Array:
         """The crop's pixels, as an image of `size` by `size`."""
         scaled = self.axes.T * self.side_px / size
@@ -75,25 +80,41 @@ def _network_file(name: str) -> Path:
     return path
 
 
-def _pruned(content: bytes, outputs: Sequence[int]) -> bytes:
-    """The network with only the operations that `outputs` need. The pose's unused mask is 40% of its cost."""
+def _needed(operators: list[Any], tensors: Sequence[int]) -> list[Any]:
+    """Those of `operators` that it takes to compute `tensors`."""
+    needed, kept = set(tensors), []
+    for operator in reversed(operators):
+        if needed.intersection(operator.outputs):
+            needed.update(operator.inputs)
+            kept.append(operator)
+    return kept[::-1]
+
+
+def _split(content: bytes, late_output: int) -> tuple[bytes, bytes]:
+    """The network as two: one for all its other outputs, and one that goes on from there to `late_output`.
+
+    The first's outputs end with the second's inputs.
+    """
     import flatbuffers
     from ai_edge_litert.schema_py_generated import ModelT
 
     model = ModelT.InitFromPackedBuf(content)
-    graph = model.subgraphs[0]
-    graph.outputs = [graph.outputs[index] for index in outputs]
-    needed = set(graph.outputs)
-    kept = []
-    for operator in reversed(graph.operators):
-        if needed.intersection(operator.outputs):
-            needed.update(operator.inputs)
-            kept.append(operator)
-    graph.operators = kept[::-1]
     model.signatureDefs = []
-    builder = flatbuffers.Builder(len(content))
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    graph = model.subgraphs[0]
+    outputs = list(graph.outputs)
+    late = [outputs.pop(late_output)]
+    first = _needed(graph.operators, outputs)
+    second = [operator for operator in _needed(graph.operators, late) if operator not in first]
+    made = {tensor for operator in first for tensor in operator.outputs}
+    handed_on = sorted(made & {tensor for operator in second for tensor in operator.inputs})
+
+    def packed(operators: list[Any], inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
+        graph.operators, graph.inputs, graph.outputs = operators, inputs, outputs
+        builder = flatbuffers.Builder(len(content))
+        builder.Finish(model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+    return packed(first, graph.inputs, [*outputs, *handed_on]), packed(second, handed_on, late)
 
 
 @contextmanager
@@ -110,24 +131,33 @@ def _silenced() -> Iterator[None]:
         os.close(saved)
 
 
+def _interpreter(content: bytes) -> Any:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_content=content, num_threads=1)
+    with _silenced():
+        interpreter.allocate_tensors()
+    return interpreter
+
+
 class Network:
     """One network that takes a square RGB crop."""
 
-    def __init__(self, name: str, outputs: Sequence[int] = (), black: float = 0.0) -> None:
-        """Keep only `outputs`, if given. The network wants pixels from `black` to 1."""
+    def __init__(self, name: str, late_output: int | None = None, black: float = 0.0) -> None:
+        """`late_output` is computed only by `finish`. The network wants pixels from `black` to 1."""
         content = _network_file(name).read_bytes()
-        from ai_edge_litert.interpreter import Interpreter
-
-        if outputs:
-            content = _pruned(content, outputs)
-        self._interpreter = Interpreter(model_content=content, num_threads=1)
-        with _silenced():
-            self._interpreter.allocate_tensors()
+        self._late_inputs = []
+        if late_output is not None:
+            content, late_content = _split(content, late_output)
+            self._late = _interpreter(late_content)
+            self._late_inputs = [source["index"] for source in self._late.get_input_details()]
+        self._interpreter = _interpreter(content)
         (source,) = self._interpreter.get_input_details()
         self.size = int(source["shape"][1])
         self._input = self._interpreter.tensor(source["index"])
         """Gives a view of the interpreter's own input buffer, which every call overwrites. No view may be kept."""
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self._outputs = outputs[: len(outputs) - len(self._late_inputs)]
         self._black = black
 
     def __call__(self, rgb: Array, crop: Crop) -> list[Array]:
@@ -137,6 +167,14 @@ class Network:
             self._input()[0] += self._black
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+    def finish(self) -> Array:
+        """The late output for the last call's crop."""
+        for index in self._late_inputs:
+            self._late.set_tensor(index, self._interpreter.tensor(index)())
+        self._late.invoke()
+        (output,) = self._late.get_output_details()
+        return np.asarray(self._late.get_tensor(output["index"])[0])
 
     def landmarks_px(self, raw: Array, crop: Crop) -> Array:
         """Raw landmarks (N,3+) as image x, y and relative depth, all in the image's pixels."""

@@ -1,6 +1,8 @@
 """Follows one person through images. Each network looks where the last frame says; detectors run only when lost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from biotuch_core.records import NS_PER_S, Array, Frame
@@ -8,7 +10,7 @@ from biotuch_core.records import NS_PER_S, Array, Frame
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_estimator.tracking.detection import PersonDetector, body_crop
 from biotuch_estimator.tracking.hands import HandTracker
-from biotuch_estimator.tracking.landmarks import FACE, POSE, POSE_NAMES, Landmarks, Pose
+from biotuch_estimator.tracking.landmarks import FACE, POSE, POSE_NAMES, Landmarks, Pose, Silhouette
 from biotuch_estimator.tracking.networks import Crop, Network, sigmoid
 
 
@@ -46,8 +48,8 @@ class TrackerTuning:
 
 TUNING = TrackerTuning()
 _HEAD = slice(POSE["nose"], POSE["left_shoulder"])
-_POSE_OUTPUTS = (0, 1, 3, 4)
-"""The pose network's landmarks, presence, heatmaps and metric landmarks: all but its mask."""
+_MASK_OUTPUT = 2
+"""The pose network's mask is 40% of its cost, so it is computed only on request."""
 _POSE_COUNT = len(POSE_NAMES)
 _HIPS_CENTRE = _POSE_COUNT
 _BODY_RIM = _POSE_COUNT + 1
@@ -60,7 +62,7 @@ class Tracker:
     def __init__(self, settings: EstimatorSettings) -> None:
         self._person = settings.person
         self._people = PersonDetector()
-        self._pose_network = Network("pose_landmark/pose_landmark_full", outputs=_POSE_OUTPUTS)
+        self._pose_network = Network("pose_landmark/pose_landmark_full", late_output=_MASK_OUTPUT)
         self._face_network = Network("face_landmark/face_landmark")
         self._hands = HandTracker(settings.idle_hand_period)
         self._seen_ns = 0
@@ -72,6 +74,7 @@ class Tracker:
         self._crop: Crop | None = None
         self._face_px: Array | None = None
         self._is_slow = False
+        self._find_silhouette: Callable[[], Silhouette] | None = None
 
     def step(self, frame: Frame) -> Landmarks | None:
         """The person's landmarks, or None when they are not in view."""
@@ -94,7 +97,7 @@ class Tracker:
         self._pose = pose
         self._seen_ns = frame.stamp_ns
         self._face_px = self._find_face(frame.rgb, pose)
-        return Landmarks(pose, self._hands.step(frame.rgb, pose), self._face_px, is_new)
+        return Landmarks(pose, self._hands.step(frame.rgb, pose), self._face_px, is_new, self._find_silhouette)
 
     def _held(self, unseen_s: float) -> Pose | None:
         """The last pose serves once more while the body is slow or both hands are busy, if its face was in view."""
@@ -139,6 +142,7 @@ class Tracker:
         points_m = metric.reshape(-1, 3)[:_POSE_COUNT].astype(float)
         points_m[:, :2] = points_m[:, :2] @ crop.axes
         height, width, _ = rgb.shape
+        self._find_silhouette = cache(lambda: Silhouette(self._pose_network.finish()[..., 0], crop, (width, height)))
         inside = np.all((points_px[:, :2] >= 0) & (points_px[:, :2] < (width, height)), axis=1)
         confidence = sigmoid(raw[:_POSE_COUNT, 3:]).min(axis=1)
         return Pose(points_px, points_m, confidence * inside)
