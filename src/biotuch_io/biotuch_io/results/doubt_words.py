@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT, NAMES, WRISTS
+from biotuch_body.model.joints import ARMS, NAMES, WRISTS
 from biotuch_body.surface.thresholds import BURIED_M
-from biotuch_core.records import HANDS, Array, Contact, Doubt, Status
+from biotuch_core.records import Array, Contact, Doubt, Status
 
 from biotuch_io.results.result import Result
 
