@@ -3,7 +3,8 @@
     ./run exec python src/biotuch_refiner/bake/bake_postures.py
 
 Each gesture is posed many times, on people of every build and with its places and directions shaken, and the arms
-are then let sink. The poses whose contacts close cleanly are summed up as one Gaussian for each leading hand. No recording of a real person is read.
+are then let sink. The poses whose contacts close cleanly are summed up as one Gaussian for each leading hand.
+No recording of a real person is read.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from biotuch_sim.settings import SimSettings
 
 RIBS = Site("torso", "spine2", (0, 0.03, 0.02), (-1, 0, 0.35))
 TUCKED = replace(GESTURES["folded_arms"].other, grip=FINGERS, site=RIBS, fingers=(-0.6, 0, -0.8))
-"""Arms are often folded with one hand between the other arm and the ribs, where the skin that it touches is the arm's."""
+"""Arms are often folded with one hand between the other arm and the ribs, where it touches the arm's skin."""
 BAKED_GESTURES = GESTURES | {
     "tucked_arms": replace(GESTURES["folded_arms"], other=TUCKED),
     "raised_palms": replace(GESTURES["palms"], other=replace(GESTURES["palms"].other, wrist_m=(-0.03, 0.02, 0.26))),

@@ -52,7 +52,7 @@ class JointDoubts:
             Doubt.JUMPS: jumps,
             Doubt.BURIED: is_buried,
         }
-        return np.dot(np.array(list(reasons), np.uint8), list(reasons.values())).astype(np.uint8)
+        return np.asarray(np.dot(list(reasons), list(reasons.values())), np.uint8)
 
     def _jumps(self, moment: Moment, joints: Array) -> Array:
         """Whether each joint's velocity has changed by more in one frame than a body's can."""

@@ -119,7 +119,7 @@ class Refiner:
         frames_left = tuning.opening_frames - self._frames_held + 1
         if last is None or fit.hypothesis == NOTHING or frames_left <= 1:
             return fit
-        before = moment.angles + last.closure.angles - last.moment.angles
+        before: Array = moment.angles + last.closure.angles - last.moment.angles
         wrists = [forward(angles, moment.person.shape.joints).joints[WRISTS] for angles in (before, fit.closure.angles)]
         jump_m = np.linalg.norm(wrists[1] - wrists[0], axis=1).max()
         if jump_m <= tuning.largest_jump_m:

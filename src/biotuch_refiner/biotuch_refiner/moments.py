@@ -1,14 +1,14 @@
 """Each frame as the later steps take it: the smoothed estimate, the person, and the touch that it belongs to."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model import BodyModel, Shape
-from biotuch_body.model.joints import ROOT
-from biotuch_body.model.keypoints import Riders, keypoint_riders
+from biotuch_body.model.joints import FINGER_JOINTS, ROOT
+from biotuch_body.model.keypoints import HAND_KEYPOINTS, Riders, keypoint_riders
 from biotuch_body.model.kinematics import Chain, forward
 from biotuch_body.seen.figure import Figure, figures_of
 from biotuch_core.records import LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact
@@ -99,16 +99,18 @@ class Observer:
     def step(self, estimate: BodyEstimate, contact: Contact, body: Body, person: Person, pitch_rad: float) -> Moment:
         """`body` is the estimate's, smoothed."""
         elapsed_s = self.elapsed_s(estimate.stamp_ns)
-        angles = self._model.angles_of(body)
-        if self._last and math.isfinite(elapsed_s):
-            angles[ROOT] = _nearest_form(angles[ROOT], self._last.angles[ROOT])
-        else:
+        if math.isinf(elapsed_s):
             self._last = None
             self._travel = Travel(self._tuning.arrival)
             self._feet = Feet(self._tuning.feet)
+        episode = self._episode(estimate.stamp_ns, contact)
+        if self._last and episode and estimate.sightings:
+            body = _with_fingers_of(self._last.body, body, hidden_hands(estimate))
+        angles = self._model.angles_of(body)
+        if self._last:
+            angles[ROOT] = _nearest_form(angles[ROOT], self._last.angles[ROOT])
         chain = forward(angles, person.shape.joints)
         plants = self._feet.step(estimate, chain)
-        episode = self._episode(estimate.stamp_ns, contact)
         if episode is None:
             self._travel.add(estimate.stamp_ns, chain)
         self._last = Moment(
@@ -135,6 +137,18 @@ class Observer:
             return episode or Episode(self._travel.take())
         is_brief = stamp_ns - self._touched_ns <= self._tuning.following.silence_s * NS_PER_S
         return episode if contact is Contact.UNKNOWN and is_brief else None
+
+
+def hidden_hands(estimate: BodyEstimate) -> Array:
+    """(2,): whether none of each hand's keypoints was seen."""
+    return np.asarray(~estimate.keypoints[HAND_KEYPOINTS, 2].any(1))
+
+
+def _with_fingers_of(last: Body, body: Body, hands: Array) -> Body:
+    """`body`, with these hands in the shape that they last had. The estimator would let a hidden fist open."""
+    pose_rotvecs = body.pose_rotvecs.copy()
+    pose_rotvecs[FINGER_JOINTS[hands]] = last.pose_rotvecs[FINGER_JOINTS[hands]]
+    return replace(body, pose_rotvecs=pose_rotvecs)
 
 
 def _nearest_form(rotvec: Array, last: Array) -> Array:

@@ -36,7 +36,7 @@ def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Sta
         reviews.append(review(surface, moments[frame], reviews[-1]))
     del reviews[0]
     path = likeliest_path(reviews, tuning.choice.switch_cost)
-    starts = {}
+    starts: dict[Moment, Start] = {}
     for hypothesis, group in itertools.groupby(range(review_count), path.__getitem__):
         own = list(group)
         trials = {number: reviews[number].trials[hypothesis] for number in own if hypothesis in reviews[number].trials}

@@ -189,17 +189,18 @@ class PostureTuning:
     """The same for the point that tells a palm's facing, which estimators often get wrong here."""
     chest_sigma_m: float = 0.03
     """The error of the chest's place."""
-    matching_depth_sigma_m: float = 0.08
-    """The error of a point's estimated depth, and again of a whole arm's, when postures are matched."""
+    matching_depth_sigma_m: float = 0.06
+    """The error of a point's estimated depth, when postures are matched."""
     depth_sigma_m: float = 0.3
     """The same once one is chosen. The fit has the estimate's depths already, and should not count them twice."""
-    match_cost: float = 35.0
-    """A posture is recognised if its match costs less than this."""
+    arm_depth_factor: float = 2.5
+    """How many times larger the error is that all the points of one arm share."""
+    most_misfit: float = 33.0
+    """A posture matches if its squared Mahalanobis distance is less than this."""
     rival_cost: float = 12.0
     """Any other that costs at most this much more is tried too."""
     most_tried: int = 2
-    match_credit: float = 4.0
-    """What is taken off the score of a link that is recognised as a posture."""
+    """How many postures are closed in one frame."""
     least_sigma_m: float = 0.05
     """How far real people's depths are from the simulator's, beyond its own spread."""
     resting_sigma_m: float = 0.1
@@ -262,8 +263,6 @@ class MotionTuning:
     """With another estimate: how fast the correction wanders."""
     posture_share: float = 0.0
     """The share of the estimate's step that is expected of the arms of a posture."""
-    unseen_finger_stiffness: float = 10.0
-    """How many times more firmly the hidden fingers of a touching hand are tied."""
 
 
 @dataclass(frozen=True)

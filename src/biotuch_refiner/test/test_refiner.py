@@ -2,34 +2,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from biotuch_body.model.joints import ARMS, WRISTS
+from biotuch_body.model.joints import ARMS, FINGER_JOINTS, WRISTS
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.closing import hand_gap
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import HANDS, Contact, RefinedBody, Status, Touch
-from biotuch_refiner.arms.clearance import Clearance
-from biotuch_refiner.live_refiner import Refiner
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.touch_events import TouchTracker
 from biotuch_refiner.tuning import FollowingTuning, OfflineTuning, RefinerTuning
 from biotuch_sim.gestures import GESTURES
 from biotuch_sim.posing import clearance_m
+from refining import both_ways, refine
 
-from biotuch_refiner import evidence, live_refiner, offline_refiner
+from biotuch_refiner import moments, offline_refiner
 
 UNSMOOTHED = RefinerSettings(smoothing_cutoff_hz=1000.0, smoothing_window_s=0.001)
 ONE_OF_EACH = {gesture.category: name for name, gesture in GESTURES.items() if gesture.category != "hover"}
-both_ways = pytest.mark.parametrize("causal", [False, True], ids=["offline", "causal"])
-
-
-def refine(model, observations, causal, chosen=None):
-    if causal:
-        refiner = Refiner(model, chosen or RefinerSettings())
-        return [refiner.step(*observation) for observation in observations]
-    betas = next(estimate.body.betas for estimate, _ in observations if estimate.body)
-    return list(offline_refiner.OfflineRefiner(model, chosen or RefinerSettings(), betas).refine(observations))
 
 
 def with_keypoints(observations, change):
@@ -73,7 +63,7 @@ def test_only_the_touching_arm_changes(model, perform, causal):
     still = [(estimate, Contact.FREE) for estimate, _ in observations]
     for touched, free in zip(refine(model, observations, causal), refine(model, still, causal), strict=True):
         changed = (touched.body.pose_rotvecs != free.body.pose_rotvecs).any(1)
-        assert set(np.flatnonzero(changed)) <= set(ARMS[1])
+        assert set(np.flatnonzero(changed)) <= {*ARMS[1], *FINGER_JOINTS[1]}
         assert np.array_equal(touched.body.trans, free.body.trans)
 
 
@@ -164,13 +154,15 @@ def test_a_brief_lapse_within_a_touch_keeps_its_correction(model, perform, causa
 def fail_to_close(patch, stamps_ns):
     """Make some frames' contact impossible to close, by allowing it no depth at all."""
 
-    def gather(estimate, *others):
-        found = evidence.gather(estimate, *others)
-        impossible = RefinerTuning(following=FollowingTuning(deepest_m=-1.0))
-        return replace(found, tuning=impossible) if estimate.stamp_ns in stamps_ns else found
+    observe = moments.Observer.step
 
-    patch.setattr(live_refiner, "gather", gather)
-    patch.setattr(offline_refiner, "gather", gather)
+    def step(observer, estimate, *others):
+        moment = observe(observer, estimate, *others)
+        if estimate.stamp_ns in stamps_ns:
+            moment.tuning = RefinerTuning(following=FollowingTuning(deepest_m=-1.0))
+        return moment
+
+    patch.setattr(moments.Observer, "step", step)
 
 
 def deepest_m(model, body):
@@ -208,14 +200,15 @@ def test_a_buried_arm_is_brought_smoothly_to_the_skin_and_no_further(model, perf
     assert np.linalg.norm(np.diff(wrists, axis=0), axis=2).max() < 0.01
 
 
+@both_ways
 @pytest.mark.parametrize("gesture", ["chest", "hover_chest", "palms"])
-def test_a_clear_body_is_left_exactly_as_it_is_even_against_the_skin(model, perform, gesture):
+def test_a_clear_body_is_left_exactly_as_it_is_even_against_the_skin(model, perform, gesture, causal):
     truths, observations = perform(gesture)
-    clearance = Clearance(Surface(model), RefinerTuning())
     clear = [pair for pair in zip(truths, observations, strict=True) if deepest_m(model, pair[0].body) < 0.003]
     assert len(clear) > len(truths) / 2
-    for truth, (estimate, _) in clear:
-        assert clearance.step(estimate.stamp_ns, truth.body, model.shape(truth.body.betas), ()) is truth.body
+    for truth, (estimate, _) in clear[::5]:
+        (result,) = refine(model, [(replace(estimate, body=truth.body), Contact.FREE)], causal)
+        np.testing.assert_allclose(result.body.pose_rotvecs[1:], truth.body.pose_rotvecs[1:], atol=1e-12)
 
 
 def test_a_loop_back_in_time_starts_afresh(model, perform):

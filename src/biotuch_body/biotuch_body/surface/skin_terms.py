@@ -96,7 +96,7 @@ def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array
 
 
 def settling_terms(found: Array, terms: Array, mesh: Mesh, regions: Array, rests_forearm: bool) -> Array:
-    """The terms that settle the fingers on `regions`, and maybe the forearm too, given the `surface_terms` of `found`."""
+    """Terms that settle the fingers on `regions`, and maybe the forearm. `terms` are `surface_terms` of `found`."""
     settling = terms[_nearest_of_each_piece(found, mesh, regions, rests_forearm)]
     settling["kind"] = PLANE
     settling["distance"] = SKIN.settled_m

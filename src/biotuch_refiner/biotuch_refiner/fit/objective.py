@@ -20,7 +20,6 @@ from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model.joints import ARMS, FINGER_JOINTS, ROOT
-from biotuch_body.model.keypoints import HAND_KEYPOINTS
 from biotuch_body.model.kinematics import TRANS
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import rays_of
@@ -34,7 +33,7 @@ from biotuch_core.records import NS_PER_S, Array
 from biotuch_refiner.fit.feet import feet_terms
 from biotuch_refiner.fit.postures import posture_prior, posture_terms
 from biotuch_refiner.hypotheses import BOTH_HANDS, Hypothesis, arms_of
-from biotuch_refiner.moments import Moment
+from biotuch_refiner.moments import Moment, hidden_hands
 from biotuch_refiner.tuning import MotionTuning
 
 ARM_ROWS = np.hstack([ARMS, FINGER_JOINTS])
@@ -78,18 +77,9 @@ def step_into(moment: Moment, last: Moment, hypothesis: Hypothesis, tuning: Moti
         expected[ROOT + 1 : TRANS] *= tuning.sighted_share
     else:
         weight = np.full_like(expected, 1 / (tuning.drift_rad_per_s * elapsed_s))
-    for arm in arms_of(hypothesis):
-        if hypothesis.posture:  # The estimate of such arms leaps in depth from frame to frame.
-            expected[ARM_ROWS[arm]] *= tuning.posture_share
-        if _is_holding_shape(moment, arm):
-            expected[FINGER_JOINTS[arm]] = 0.0
-            weight[FINGER_JOINTS[arm]] *= tuning.unseen_finger_stiffness
+    if hypothesis.posture:  # The estimate of such arms leaps in depth from frame to frame.
+        expected[ARM_ROWS] *= tuning.posture_share
     return Step(expected, weight)
-
-
-def _is_holding_shape(moment: Moment, hand: int) -> bool:
-    """Whether a touching hand's fingers are hidden, so that they should keep the shape that they had."""
-    return moment.is_sighted and not moment.estimate.keypoints[HAND_KEYPOINTS[hand], 2].any()
 
 
 def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
@@ -99,7 +89,10 @@ def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
     seen = sighting_terms(moment.person.figure, moment.pitch_rad, moment.chain, sightings, rays)
     feet = feet_terms(moment.plants, moment.pitch_rad, moment.tuning.feet)
     prior = posture_prior(RELAXED, hypothesis.posture) if hypothesis.posture else RELAXED
-    return Problem(moment.person.shape, _WHOLE_BODY, prior, join(seen, feet))
+    mean = prior.mean.copy()
+    hidden = FINGER_JOINTS[hidden_hands(moment.estimate)]
+    mean[hidden] = moment.angles[hidden]
+    return Problem(moment.person.shape, _WHOLE_BODY, prior._replace(mean=mean), join(seen, feet))
 
 
 def _estimated_problem(moment: Moment, aim: Aim) -> Problem:

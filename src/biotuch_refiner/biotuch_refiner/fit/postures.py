@@ -30,6 +30,9 @@ ROWS = np.ravel(LIMB_ROWS)
 _PARTS = ("shoulder", "elbow", "wrist", "middle1", "palm")
 _POINT_NAMES = ["chest", "nose", *(f"{side}_{part}" for side in HANDS for part in _PARTS)]
 _POINT = {name: index for index, name in enumerate(_POINT_NAMES)}
+_IS_PALM = np.char.endswith(_POINT_NAMES, "palm")
+_ON_ONE_ARM = sum(np.outer(*[np.char.startswith(_POINT_NAMES, side)] * 2) for side in HANDS)
+"""(P, P): 1 for two points of the same arm, which share an error in depth."""
 _PALM_NORMAL_M = (0.0, -0.05, 0.0)
 """The point `palm` stands this far from the wrist, and so tells which way the hand faces."""
 _CHEST = JOINT["spine3"]
@@ -93,13 +96,10 @@ def recognised(evidence: Evidence) -> dict[Hypothesis, float]:
     """The few postures that match the arms, best first, with the cost of each match. None may match well enough."""
     tuning = evidence.tuning.postures
     seen = _Seen(evidence, evidence.free_chain, tuning.matching_depth_sigma_m)
-    costs = {posture.hypothesis: seen.match_cost(posture) for posture in _postures().values()}
-    ranked = sorted(costs, key=costs.__getitem__)
-    if costs[ranked[0]] > tuning.match_cost:
-        return {}
-    return {
-        each: costs[each] for each in ranked[: tuning.most_tried] if costs[each] < costs[ranked[0]] + tuning.rival_cost
-    }
+    matches = [posture for posture in _postures().values() if seen.misfit(posture) < tuning.most_misfit]
+    costs = {posture.hypothesis: seen.misfit(posture) + seen.vagueness(posture) for posture in matches}
+    best = sorted(costs, key=costs.__getitem__)[: tuning.most_tried]
+    return {each: costs[each] for each in best if costs[each] < costs[best[0]] + tuning.rival_cost}
 
 
 def posture_start(evidence: Evidence, name: str) -> Array:
@@ -156,23 +156,26 @@ class _Seen:
         self.riders = posture_riders(evidence.shape.joints, evidence.riders)
         self.length_m = arm_length_m(evidence.shape.joints)
         self._points = posture_points(chain, self.riders, self.length_m)
-        ray = chain.joints[_CHEST] @ chain.glob_rotmats[_CHEST]
-        along = np.outer(ray, ray) / max(ray @ ray, 1e-9)
-        is_palm = np.char.endswith(_POINT_NAMES, "palm")
-        across_m = np.where(is_palm, tuning.palm_sigma_m, tuning.across_sigma_m)
-        own = np.kron(np.diag(across_m**2), np.eye(3)) + np.kron(np.eye(len(is_palm)), depth_sigma_m**2 * along)
-        # All the points are measured from the chest, and share its error. Those of one arm share its error in depth.
-        shared = np.kron(np.ones((len(is_palm),) * 2), tuning.chest_sigma_m**2 * np.eye(3))
-        on_arms = np.array([np.char.startswith(_POINT_NAMES, side) for side in HANDS], float)
-        by_arm = np.kron(on_arms.T @ on_arms, depth_sigma_m**2 * along)
-        self._noise = (own + shared + by_arm) / self.length_m**2
+        rays = place_all(chain, *self.riders) @ chain.glob_rotmats[_CHEST]
+        rays /= np.linalg.norm(rays, axis=1, keepdims=True) + 1e-9
+        across_m = np.where(_IS_PALM, tuning.palm_sigma_m, tuning.across_sigma_m)
+        in_depth = depth_sigma_m**2 * (np.eye(len(rays)) + tuning.arm_depth_factor**2 * _ON_ONE_ARM)
+        # All the points are measured from the chest, and so share its error.
+        anywhere = np.diag(across_m**2) + tuning.chest_sigma_m**2
+        noise = np.einsum("pq,pa,qb->paqb", in_depth, rays, rays) + np.einsum("pq,ab->paqb", anywhere, np.eye(3))
+        self._noise = noise.reshape(rays.size, rays.size) / self.length_m**2
 
     def surprise(self, posture: Posture) -> Array:
         """How far the points are from the posture's mean, divided by the covariance that it and the errors give."""
         return np.linalg.solve(posture.covariance + self._noise, self._points - posture.mean_points)
 
-    def match_cost(self, posture: Posture) -> float:
+    def misfit(self, posture: Posture) -> float:
+        """The squared Mahalanobis distance from the posture's mean."""
         return float((self._points - posture.mean_points) @ self.surprise(posture))
+
+    def vagueness(self, posture: Posture) -> float:
+        """What a posture pays for its own spread, or a wide one would win every match."""
+        return float(np.linalg.slogdet(posture.covariance + self._noise)[1] - np.linalg.slogdet(self._noise)[1])
 
 
 @cache

@@ -34,7 +34,7 @@ def try_hypotheses(
     """Close the most promising hypotheses, and any `held` from an earlier frame.
 
     `arrivals` (2,) is how clearly each hand has arrived. Arms that are recognised as a posture of several links are
-    tried as nothing else. A posture of one link is found as any link is, and only makes that link likelier.
+    tried as nothing else. A posture of one link is found as any link is, and only adds its prior to the fit.
     """
     matches = recognised(moment.evidence)
     if _is_entangled(next(iter(matches), NOTHING)):
@@ -46,7 +46,7 @@ def try_hypotheses(
     trials = {each: Trial(cost, _correction_of(each, link_trials)) for each, cost in scored.items()}
     for posture in itertools.filterfalse(_is_entangled, matches):
         if trial := trials.pop(Hypothesis(posture.links), None):
-            trials[posture] = trial._replace(cost=trial.cost - moment.tuning.postures.match_credit)
+            trials[posture] = trial
     return trials
 
 

@@ -1,4 +1,4 @@
-"""Hugs and folded arms: both hands end on the opposite arms, whatever depth the estimate gave them."""
+"""Two-handed postures: their contacts are found and closed, whatever depth the estimate gave the arms."""
 
 from dataclasses import replace
 
@@ -8,16 +8,16 @@ from biotuch_body.model.joints import ARMS, ELBOWS, SHOULDERS, WRISTS
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import Status
-from biotuch_refiner.arms.crossing import are_crossed
-from biotuch_refiner.live_refiner import Refiner
-from biotuch_refiner.offline_refiner import OfflineRefiner
+from biotuch_core.records import BodyEstimate, Contact, Status
+from biotuch_refiner.fit.postures import recognised
+from biotuch_refiner.moments import Observer, person_of
 from biotuch_refiner.settings import RefinerSettings
-from biotuch_refiner.tuning import CrossingTuning
+from biotuch_refiner.tuning import TUNING
 from biotuch_sim.gestures import GESTURES
 from biotuch_sim.participant import Participant
 from biotuch_sim.posing import clearance_m
 from biotuch_sim.settings import SimSettings
+from refining import both_ways, refine
 
 CROSSED = [name for name, gesture in GESTURES.items() if gesture.is_crossed]
 
@@ -37,7 +37,7 @@ def arm_joints(model, body):
     return joints[[*ELBOWS, *WRISTS]] - joints[SHOULDERS].mean(0)
 
 
-@pytest.mark.parametrize("causal", [False, True], ids=["offline", "causal"])
+@both_ways
 @pytest.mark.parametrize("outer", ["left", "right"])
 @pytest.mark.parametrize("gesture", CROSSED)
 def test_both_hands_close_on_the_opposite_arms_with_nothing_buried(model, perform, gesture, outer, causal):
@@ -45,11 +45,7 @@ def test_both_hands_close_on_the_opposite_arms_with_nothing_buried(model, perfor
     inner = int(outer == "left")
     observations = [(sticking_out(model, estimate, inner), contact) for estimate, contact in observations]
     betas = observations[0][0].body.betas
-    if causal:
-        refiner = Refiner(model, RefinerSettings())
-        results = [refiner.step(*observation) for observation in observations]
-    else:
-        results = list(OfflineRefiner(model, RefinerSettings(), betas).refine(observations))
+    results = refine(model, observations, causal)
     surface, errors_m = Surface(model), []
     for frame in np.flatnonzero([truth.contact for truth in truths])[2:]:
         result = results[frame]
@@ -66,9 +62,26 @@ def test_both_hands_close_on_the_opposite_arms_with_nothing_buried(model, perfor
     assert after_m < min(0.04, 0.6 * before_m)
 
 
+@both_ways
+def test_hands_that_float_before_the_face_come_to_touch_it_and_each_other(model, perform, causal):
+    truths, observations = perform("cover_face")
+    observations = [(sticking_out(model, sticking_out(model, each, 0), 1), contact) for each, contact in observations]
+    results = refine(model, observations, causal)
+    for frame in np.flatnonzero([truth.contact for truth in truths])[2:]:
+        assert [touch.region for touch in results[frame].touches] == ["face", "face"]
+        assert truths[frame].contacts <= {(patch.side, patch.part, patch.region) for patch in results[frame].patches}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("turn_deg", [0.0, 60.0])
-def test_no_other_gesture_is_taken_for_crossed_arms(model, turn_deg):
+def test_each_posture_is_recognised_and_no_other_gesture_is_taken_for_one(model, turn_deg):
+    families = {"hug": "grip", "folded_arms": "grip", "cover_face": "head", "both_cheeks": "head"}
+    wanted = {name: {family} for name, family in families.items()} | {"chin_rest": {"head", "grip"}}
     participant = Participant(model, SimSettings("all", seed=5, turn_deg=turn_deg))
+    person = person_of(model, participant.betas)
     for act in participant.script.acts:
-        chain = model.chain(participant.body_at((act.arrive_s + act.leave_s) / 2))
-        assert are_crossed(chain, CrossingTuning()) == (act.name in CROSSED), act.name
+        body = participant.body_at((act.arrive_s + act.leave_s) / 2)
+        observer = Observer(model, RefinerSettings(), TUNING)
+        moment = observer.step(BodyEstimate(0, body, participant.camera), Contact.CONTACT, body, person, 0.0)
+        best_links = [link for posture in list(recognised(moment.evidence))[:1] for link in posture.links]
+        assert {link.family for link in best_links} - {"hand"} == wanted.get(act.name, set()), act.name
