@@ -219,7 +219,7 @@ def test_splitting_a_network_leaves_its_outputs_alone(cheek):
 @needs_networks
 def test_a_heavy_and_a_thin_person_come_out_heavy_and_thin():
     found = []
-    for bmi in (18.0, 30.0):
+    for bmi in (18.0, 34.0):  # The simulated clothes are skin-tight, so the allowance for clothes comes off.
         frames, _ = film("crown", bmi=bmi, stature_m=1.72)
         found.append(stature_and_bmi(MODEL, estimate_all(frames, height_m=1.72)[-1].body.betas)[1])
     assert found[0] < 20

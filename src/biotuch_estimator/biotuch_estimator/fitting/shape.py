@@ -67,7 +67,7 @@ class ShapeEstimate:
         self._evidence = np.zeros(_COUNT)
         self._count = 0
         self._widths: dict[int, deque[Array]] = defaultdict(lambda: deque(maxlen=TUNING.widths_kept))
-        """Each section's equations, in sigmas: the slope with each unknown, what they should add up to, and `clothes_m`."""
+        """Each section's equations, in sigmas: a slope for each unknown, the sum that is wanted, and `clothes_m`."""
         self._expected, self._prior_information = _prior(figures, height_m)
         self._skeleton_information = _skeleton_information(figures)
         self._values = self._expected
