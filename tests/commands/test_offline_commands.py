@@ -301,3 +301,12 @@ def test_an_export_that_failed_can_be_run_again(session, tmp_path, capsys):
     assert not any((tmp_path / "theirs").iterdir())
     assert biotuch("export", *out) == 0
     assert [path.name for path in sorted((tmp_path / "theirs/images").iterdir())] == ["00070.png", "00071.png"]
+
+
+def test_a_touch_that_was_not_filmed_is_reported(folder, tmp_path, capsys):
+    (folder / "contact.json").unlink()
+    time_s = np.arange(0, 12, 0.005)
+    rows = np.c_[time_s, np.where((time_s > 9) & (time_s < 10), 700, 800)]
+    np.savetxt(folder / "impedance.csv", rows, "%.3f", ",", header="time_s,value", comments="")
+    assert refine(folder, "-o", tmp_path / "out") == 0
+    assert "a touch lies beyond the video's end, from 9.0" in capsys.readouterr().err

@@ -7,7 +7,7 @@ from biotuch_core.ros.images import ImagePublisher
 from biotuch_core.ros.node import SIMULATOR_HINT, BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
 from biotuch_io.calibration import read_calibration
-from biotuch_io.video import read_video, video_duration_s
+from biotuch_io.video import Video
 
 from biotuch_camera.settings import CameraSettings
 from biotuch_camera.webcam import Webcam
@@ -36,8 +36,9 @@ class CameraNode(BioTuchNode):
             self._webcam = webcam = Webcam(device, settings, self.now_ns)
             self.work(lambda: self._stream(webcam))
         else:
-            self.file_length_s = video_duration_s(settings.camera)
-            self.work(lambda: self._play(settings.camera))
+            video = Video(settings.camera)
+            self.file_length_s = video.duration_s
+            self.work(lambda: self._play(video))
 
     def problem(self) -> str:
         if self._webcam and self._webcam.waiting_for:
@@ -53,11 +54,11 @@ class CameraNode(BioTuchNode):
                 self.stopping.wait(TUNING.retry_s)
         webcam.close()
 
-    def _play(self, path: str) -> None:
+    def _play(self, video: Video) -> None:
         if not (schedule := self.wait_for_schedule()):
             return
         for start_ns in schedule.pass_starts_ns(self.now_ns()):
-            for frame in read_video(path):
+            for frame in video.frames():
                 stamp_ns = start_ns + frame.stamp_ns
                 if not self.sleep_until(stamp_ns):
                     return

@@ -32,8 +32,11 @@ class Webcam:
         # The driver stamps each buffer on the monotonic clock when it is filled, which beats the time of reading.
         age_ns = time.monotonic_ns() - round(capture.get(cv2.CAP_PROP_POS_MSEC) * _NS_PER_MS)
         stamp_ns = self._now_ns() - (age_ns if 0 <= age_ns < NS_PER_S else 0)
-        decoded, bgr = capture.retrieve()
         self.waiting_for = ""
+        try:
+            decoded, bgr = capture.retrieve()
+        except cv2.error:  # an empty MJPG buffer
+            return None
         return Frame(stamp_ns, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)) if decoded else None
 
     def close(self) -> None:

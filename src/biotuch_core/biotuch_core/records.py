@@ -21,6 +21,9 @@ SLOPE_COLUMNS = 5
 DISTORTION_SIZES = (4, 5, 8, 12, 14)
 DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")
 """ROS's names for OpenCV's pinhole distortion."""
+MOST_FRAMES = 2_000_000
+"""In one input: 18 hours at 30 fps."""
+MOST_IMAGE_PIXELS = 8192 * 8192
 HANDS = ("left", "right")
 REGIONS = ("face", "head", "neck", "shoulder", "torso", "upper_arm", "forearm", "hand")
 TOUCHING_PARTS = ("hand", "forearm")

@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 
+from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import Settings, setting
 
 FPS_LIMITS = (0.1, 1000)
+USUAL_FPS = 30.0
 ESTIMATORS = ("authors", "multi-hmr", "smpler-x", "aios", "smpl")
 
 
 @dataclass(frozen=True)
 class InputSettings(Settings):
     fps: float = setting(
-        30.0, "The frame rate of a folder, or of an npz that states none (default 30)", "Hz", FPS_LIMITS
+        0.0,
+        "The frame rate of an input with no times; 0 for the rate that it states, or else 30",
+        "Hz",
+        (0, FPS_LIMITS[1]),
     )
     source: str = setting(
         "auto",
@@ -19,6 +24,11 @@ class InputSettings(Settings):
         choices=("auto", *ESTIMATORS),
     )
     topics: str = setting("", "Where a bag holds several graphs or cameras: how the wanted topics begin, with commas")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.fps < FPS_LIMITS[0]:
+            raise BioTuchError(f"fps must be from {FPS_LIMITS[0]:g} to {FPS_LIMITS[1]:g} Hz, not {self.fps}")
 
 
 NS_PER_UNIT = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}

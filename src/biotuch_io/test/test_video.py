@@ -1,11 +1,13 @@
+import contextlib
 import struct
 import wave
 
+import av
 import numpy as np
 import pytest
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Frame
-from biotuch_io.video import VideoWriter, read_video, video_duration_s
+from biotuch_io.video import Video, VideoWriter, container, read_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,31 +32,139 @@ def test_variable_frame_times_survive_and_count_from_the_first(tmp_path_factory,
 
 
 def test_duration_includes_the_last_frame(tmp_path):
-    assert video_duration_s(write(tmp_path / "a.mp4", range(0, 1000, 40))) == pytest.approx(1.0)
+    assert Video(write(tmp_path / "a.mp4", range(0, 1000, 40))).duration_s == pytest.approx(1.0)
 
 
-def test_a_raw_stream_gets_even_times(tmp_path):
-    steps = np.diff([frame.stamp_ns for frame in read_video(write(tmp_path / "a.h264", range(0, 200, 40)))])
-    assert len(steps) == 4
-    assert steps.min() > 0
+def film(path, fps=30, count=40, codec="libx264", options=None, **muxing):
+    """Frame n has a grey band of 5 n, over noise that makes the frames alike in size."""
+    random = np.random.default_rng(0)
+    with av.open(str(path), "w", options=muxing) as file:
+        stream = file.add_stream(codec, fps, options or {"bf": "3", "b_strategy": "0", "g": "10", "sc_threshold": "0"})
+        stream.width, stream.height, stream.pix_fmt = 64, 48, "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.bit_rate = 2_000_000
+        for number in range(count):
+            rgb = random.integers(100, 140, (48, 64, 3), np.uint8)
+            rgb[:16] = 5 * number
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
+        file.mux(stream.encode(None))
+    return path
+
+
+def shown(frame):
+    return round(frame.rgb[:8].mean() / 5)
+
+
+@pytest.mark.parametrize("fps", [24, 30, 60])
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [(f"a.{kind}", "libx264") for kind in ("h264", "avi", "ts", "mp4", "mkv", "flv")] + [("a.avi", "mpeg4")],
+)
+def test_reordered_frames_have_their_own_times_in_any_container(tmp_path, caplog, name, codec, fps):
+    video = Video(film(tmp_path / name, fps, codec=codec))
+    frames = list(video.frames())
+    assert [shown(frame) for frame in frames] == [video.number_of(frame.stamp_ns) for frame in frames] == [*range(40)]
+    np.testing.assert_allclose([frame.stamp_ns / 1e9 for frame in frames], np.arange(40) / fps, atol=1e-3)
+    assert video.fps == pytest.approx(fps)
+    assert not caplog.text
+
+
+def test_a_copy_that_stamps_frames_in_decoding_order_is_put_right(tmp_path):
+    with av.open(str(film(tmp_path / "a.avi"))) as source, av.open(str(tmp_path / "a.mp4"), "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux():
+            if packet.size:
+                packet.stream, packet.pts = stream, packet.dts
+                copy.mux(packet)
+    stamps_s = [frame.stamp_ns / 1e9 for frame in read_video(tmp_path / "a.mp4")]
+    np.testing.assert_allclose(stamps_s, np.arange(40) / 30, atol=1e-3)
+
+
+def test_a_given_rate_is_for_raw_streams_only(tmp_path, caplog):
+    assert list(Video(film(tmp_path / "a.h264"), 50).frames())[-1].stamp_ns == 39 * 20 * MS
+    assert not caplog.text
+    assert Video(film(tmp_path / "a.mp4"), 50).fps == 30
+    assert "--fps 50 is not used" in caplog.text
+
+
+def test_a_raw_stream_that_states_no_rate_asks_for_one(tmp_path):
+    path = film(tmp_path / "a.mjpeg", codec="mjpeg", options={"g": "1"})
+    with pytest.raises(BioTuchError, match="--fps"):
+        Video(path)
+    assert Video(path, 20).duration_s == pytest.approx(2)
+
+
+@pytest.mark.parametrize(("name", "muxing"), [("a.mkv", {}), ("a.avi", {}), ("a.mp4", {"movflags": "faststart"})])
+def test_a_cut_file_gives_its_start_and_says_so_once(tmp_path, caplog, name, muxing):
+    path = film(tmp_path / name, **muxing)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    video = Video(path)
+    for _ in range(2):
+        assert [shown(frame) for frame in video.frames()][:15] == [*range(15)]
+    assert caplog.text.count("is cut short") == 1
+
+
+@pytest.mark.parametrize("hit", [0, 13, 22])
+def test_frames_after_damage_keep_their_times_and_numbers(tmp_path, caplog, hit):
+    path = film(tmp_path / "a.mp4")
+    with av.open(str(path)) as file:
+        start, size = [(packet.pos, packet.size) for packet in file.demux()][hit]
+    data = path.read_bytes()
+    path.write_bytes(data[:start] + bytes(size) + data[start + size :])
+    video = Video(path)
+    frames = list(video.frames())
+    assert 30 <= len(frames) < 40
+    for frame in frames[-10:]:
+        assert shown(frame) == video.number_of(frame.stamp_ns) == round(frame.stamp_ns * 30 / 1e9)
+    assert "is damaged" in caplog.text
+
+
+@given(st.sampled_from(["a.mp4", "a.mkv", "a.avi", "a.ts", "a.h264"]), st.floats(0, 1), st.binary(max_size=300))
+def test_any_damage_gives_rising_stamps_or_a_refusal(tmp_path, name, share, junk):
+    whole = tmp_path / f"whole_{name}"
+    data = (whole if whole.exists() else film(whole, count=12)).read_bytes()
+    at = round(share * len(data))
+    (tmp_path / name).write_bytes(data[:at] + junk + data[at + len(junk) :])
+    with contextlib.suppress(BioTuchError):
+        assert (np.diff([frame.stamp_ns for frame in read_video(tmp_path / name)]) > 0).all()
+
+
+@pytest.mark.parametrize("limit", ["MOST_FRAMES", "MOST_IMAGE_PIXELS"])
+def test_limits_are_named_before_any_frame_is_decoded(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(container, limit, 39)
+    with pytest.raises(BioTuchError, match="limit of 39"):
+        Video(film(tmp_path / "a.mkv"))
 
 
 def test_odd_sides_are_padded(tmp_path):
     assert next(read_video(write(tmp_path / "a.mp4", [0], (47, 63)))).rgb.shape == (48, 64, 3)
 
 
-def test_a_phone_held_upright_comes_out_upright(tmp_path):
-    path = write(tmp_path / "a.mp4", [0, 40])
+def with_matrix(path, matrix):
     data, one = path.read_bytes(), 1 << 16
     start = data.index(struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, 1 << 30), data.index(b"tkhd"))
-    clockwise = struct.pack(">9i", 0, one, 0, -one, 0, 0, 0, 0, 1 << 30)
-    path.write_bytes(data[:start] + clockwise + data[start + len(clockwise) :])
-    rgb = next(read_video(path)).rgb
-    assert rgb.shape == (64, 48, 3)
-    assert rgb[4, -4, 0] > 200
+    a, b, c, d = (round(one * value) for value in matrix)
+    path.write_bytes(data[:start] + struct.pack(">9i", a, b, 0, c, d, 0, 0, 0, 1 << 30) + data[start + 36 :])
+    return path
 
 
-@pytest.mark.parametrize("read", [lambda path: list(read_video(path)), video_duration_s])
+@pytest.mark.parametrize(
+    "matrix",
+    [(x, 0, 0, y) for x in (1, -1) for y in (1, -1)]
+    + [(0, x, y, 0) for x in (1, -1) for y in (1, -1)]
+    + [(0.985, 0.174, -0.174, 0.985), (-0.174, 0.985, 0.985, 0.174)],
+)
+def test_a_point_is_shown_where_the_display_matrix_puts_it(tmp_path, matrix):
+    rgb = np.zeros((48, 64, 3), np.uint8)
+    rgb[12:20, 8:16] = 255
+    with VideoWriter(tmp_path / "a.mp4") as writer:
+        writer.write(Frame(0, rgb))
+    rgb = next(read_video(with_matrix(tmp_path / "a.mp4", matrix))).rgb
+    assert rgb.shape[:2] == ((48, 64) if abs(matrix[0]) > 0.5 else (64, 48))
+    from_centre = np.argwhere(rgb[..., 0] > 128).mean(0) - (np.array(rgb.shape[:2]) - 1) / 2
+    np.testing.assert_allclose(from_centre[::-1], (-20, -8) @ np.reshape(matrix, (2, 2)), atol=0.5)
+
+
+@pytest.mark.parametrize("read", [lambda path: list(read_video(path)), Video])
 def test_bad_files_are_named(tmp_path, read):
     (tmp_path / "text.mp4").write_text("not a video")
     with wave.open(str(tmp_path / "sound.wav"), "w") as sound:

@@ -6,10 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import BodyEstimate, Camera
+from biotuch_core.records import MOST_FRAMES, BodyEstimate, Camera
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.calibration import at_size
-from biotuch_io.importers.numbered import MOST_FRAMES
 from biotuch_io.results.result import check_model
 from tqdm import tqdm
 

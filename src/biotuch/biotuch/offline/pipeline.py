@@ -16,7 +16,7 @@ from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.bags.bag import is_bag
 from biotuch_io.importers.inputs import Input, open_input
 from biotuch_io.results.result import LABEL_KEYS, Result, frame_arrays
-from biotuch_io.settings import InputSettings
+from biotuch_io.settings import USUAL_FPS, InputSettings
 from biotuch_refiner.faults import fault_of
 from biotuch_refiner.live_refiner import Refiner
 from biotuch_refiner.offline_refiner import OfflineRefiner
@@ -65,7 +65,9 @@ def refine_take(take: Take, shows_progress: bool = False) -> Result:
 def _frame_numbers(take: Take, estimates: Sequence[BodyEstimate]) -> Array:
     if take.source.frame_number is None:
         return np.arange(len(estimates))
-    return np.array([take.source.frame_number(estimate.stamp_ns) for estimate in estimates])
+    rows = np.arange(len(estimates))
+    numbers = np.array([take.source.frame_number(estimate.stamp_ns) for estimate in estimates])
+    return np.asarray(rows + np.maximum.accumulate(numbers - rows))  # They rise, whatever a video's times do.
 
 
 def _mean_betas(take: Take, estimates: Sequence[BodyEstimate]) -> Array:
@@ -116,8 +118,13 @@ def _provenance(take: Take, estimates: Sequence[BodyEstimate]) -> dict[str, Any]
         "causal": options.causal,
         "simulated": take.source.simulated or estimates[0].simulated,
         "source": str(take.given.path),
-        "source_fps": options.settings(InputSettings).fps,
+        "source_fps": take.source.fps or _measured_fps(estimates),
     }
+
+
+def _measured_fps(estimates: Sequence[BodyEstimate]) -> float:
+    steps_ns = np.diff([estimate.stamp_ns for estimate in estimates])
+    return float(NS_PER_S / np.median(steps_ns)) if len(steps_ns) else USUAL_FPS
 
 
 def _on_frame_clock(

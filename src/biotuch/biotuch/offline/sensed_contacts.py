@@ -1,5 +1,6 @@
 """The contact state of each frame, from a list of frames, a signal or a bag's own states."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -63,7 +64,9 @@ def align(take: Take, contacts: Contacts, estimates: Sequence[BodyEstimate], num
     known_ns = contacts.signal_ns if len(contacts.signal_ns) else contacts.track.stamps_ns
     _check_overlap(take, known_ns, stamps_ns - round((chosen_s or 0) * NS_PER_S))
     offset = _offset(take, contacts.track, estimates)
-    states = contacts.track.at(stamps_ns - round(offset.seconds * NS_PER_S))
+    sensor_ns = stamps_ns - round(offset.seconds * NS_PER_S)
+    states = contacts.track.at(sensor_ns)
+    _warn_of_unfilmed(contacts.track, sensor_ns)
     warn_of_disagreement(take.model, estimates, states)
     return states, offset
 
@@ -102,6 +105,19 @@ def _from_list(take: Take, listed: Array, numbers: Array) -> Array:
     elif len(outside):
         log.warning("%d of the frames in '%s' are beyond the %s", len(outside), file, span)
     return np.isin(numbers, listed).astype(np.int8)
+
+
+def _warn_of_unfilmed(track: ContactTrack, stamps_ns: Array) -> None:
+    """Of the touches on which no frame falls. `stamps_ns` are the frames', on the signal's clock."""
+    starts_ns: dict[str, list[int]] = defaultdict(list)
+    for start_ns, end_ns in track.spans():
+        first, stop = stamps_ns.searchsorted((start_ns, end_ns))
+        if first == stop:
+            places = {0: "before the video's start", len(stamps_ns): "beyond the video's end"}
+            starts_ns[places.get(first, "between the video's frames")].append(start_ns)
+    for place, starts in starts_ns.items():
+        touches = "a touch lies" if len(starts) == 1 else f"{len(starts)} touches lie"
+        log.warning("%s %s, from %.2f s: no frame shows it", touches, place, (starts[0] - stamps_ns[0]) / NS_PER_S)
 
 
 def _check_overlap(take: Take, known_ns: Array, stamps_ns: Array) -> None:

@@ -7,11 +7,11 @@ from biotuch_body.model import BodyModel
 from biotuch_body.model.axes import facing_camera, rotated
 from biotuch_body.model.joints import ROOT
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import JOINT_COUNT, Body, BodyEstimate, Camera
+from biotuch_core.records import JOINT_COUNT, MOST_FRAMES, Body, BodyEstimate, Camera
 from scipy.spatial.transform import Rotation
 
 from biotuch_io.importers.body_parameters import body_from
-from biotuch_io.importers.numbered import MOST_FRAMES, stamp_of
+from biotuch_io.importers.numbered import stamp_of
 from biotuch_io.importers.safe_load import load_data
 from biotuch_io.importers.source import Source
 from biotuch_io.results.result import check_model
@@ -46,7 +46,7 @@ def open_amass(path: Path, model: BodyModel, fps: float) -> Source:
         BodyEstimate(stamp_of(frame, fps), body if valid[frame] else None, _CAMERA) for frame, body in enumerate(bodies)
     ]
     needs_smplx = "body_model_hash" not in data and is_smplx
-    return Source(lambda: estimates, camera=_CAMERA, needs_smplx=needs_smplx)
+    return Source(lambda: estimates, fps=fps, camera=_CAMERA, needs_smplx=needs_smplx)
 
 
 def _in_view(model: BodyModel, bodies: list[Body]) -> list[Body]:

@@ -21,7 +21,7 @@ from biotuch_io.importers.openpose import read_keypoints, rough_place
 from biotuch_io.importers.people import Follower
 from biotuch_io.importers.safe_load import SUFFIXES, load_data
 from biotuch_io.importers.source import Source
-from biotuch_io.settings import ESTIMATORS, InputSettings
+from biotuch_io.settings import ESTIMATORS, USUAL_FPS, InputSettings
 
 ESTIMATE_FOLDERS = ("initialization", "smplx", "params")
 _ADDS_HAND_MEAN = ("smpler-x", "aios")
@@ -45,8 +45,9 @@ def open_folder(folder: Path, model: BodyModel, camera: Camera | None, settings:
     files = next(filter(None, found), {})
     if not images and not files:
         raise BioTuchError(f"'{folder}' holds no bag, video, frames/ or initialization/ that can be refined")
-    source = Source(camera=camera, frame_number=lambda stamp_ns: round(stamp_ns * settings.fps / NS_PER_S))
-    source.frames = partial(read_images, images, settings.fps) if images else None
+    fps = settings.fps or USUAL_FPS
+    source = Source(camera=camera, fps=fps, frame_number=lambda stamp_ns: round(stamp_ns * fps / NS_PER_S))
+    source.frames = partial(read_images, images, fps) if images else None
     if not files:
         return source
     first_path, first_person = _first_person(files)
@@ -58,7 +59,7 @@ def open_folder(folder: Path, model: BodyModel, camera: Camera | None, settings:
     own_camera = _own_camera(tool, first_path, size)
     source.camera = at_size(camera, *size) if camera else own_camera
     reader = _Reader(model, tool, source.camera, own_camera, Follower(person), Follower(person), source.expressions)
-    source.estimates = partial(reader.read, files, keypoints, sorted({*files, *images, *keypoints}), settings.fps)
+    source.estimates = partial(reader.read, files, keypoints, sorted({*files, *images, *keypoints}), fps)
     source.needs_root = tool not in _PLACES_BODIES
     source.needs_smplx = tool != "smpl"
     return source

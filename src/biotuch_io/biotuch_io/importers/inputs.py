@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from biotuch_body.model import BodyModel
@@ -17,10 +16,24 @@ from biotuch_io.importers.folder_source import ESTIMATE_FOLDERS, folder_images, 
 from biotuch_io.importers.numbered import numbered_files, read_images
 from biotuch_io.importers.safe_load import SUFFIXES
 from biotuch_io.importers.source import Source
-from biotuch_io.settings import InputSettings
-from biotuch_io.video import read_video
+from biotuch_io.settings import USUAL_FPS, InputSettings
+from biotuch_io.video import Video
 
-_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".webm", ".m4v", ".mts")
+_VIDEO_SUFFIXES = (
+    ".mp4",
+    ".mov",
+    ".mkv",
+    ".avi",
+    ".webm",
+    ".m4v",
+    ".mts",
+    ".m2ts",
+    ".ts",
+    ".mpg",
+    ".wmv",
+    ".h264",
+    ".h265",
+)
 _SIGNAL_SUFFIXES = (".csv", ".tsv", ".txt", ".mat", ".npz")
 
 
@@ -59,11 +72,14 @@ def open_input(given: Input, model: BodyModel, settings: InputSettings, person: 
         if camera and source.frames:  # The recorded estimates are for another camera.
             source.estimates, source.camera, source.live_contacts = None, camera, {}
         return source
-    if video := _video(path):
-        return Source(frames=partial(read_video, video), camera=camera, simulated=(path / "truth.npz").exists())
+    if file := _video(path):
+        video, simulated = Video(file, settings.fps), (path / "truth.npz").exists()
+        return Source(
+            frames=video.frames, frame_number=video.number_of, fps=video.fps, camera=camera, simulated=simulated
+        )
     if path.is_dir():
         return open_folder(path, model, camera, settings, person)
-    return open_amass(path, model, settings.fps)
+    return open_amass(path, model, settings.fps or USUAL_FPS)
 
 
 def frames_of(path: Path, fps: float) -> Iterable[Frame]:
@@ -71,7 +87,7 @@ def frames_of(path: Path, fps: float) -> Iterable[Frame]:
     if is_bag(path):
         return bag_frames(Bag(path))
     video = _video(path)
-    return read_video(video) if video else read_images(folder_images(path), fps)
+    return Video(video, fps).frames() if video else read_images(folder_images(path), fps)
 
 
 def _video(path: Path) -> Path | None:

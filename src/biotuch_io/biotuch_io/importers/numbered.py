@@ -9,10 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from biotuch_core.errors import BioTuchError, existing_file
-from biotuch_core.records import NS_PER_S, Array, Frame
+from biotuch_core.records import MOST_FRAMES, NS_PER_S, Array, Frame
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
-MOST_FRAMES = 2_000_000
 _LARGEST_NUMBER = 10**8
 _NUMBER = re.compile(r"\d+")
 _OPENPOSE_NUMBER = re.compile(r"\d+(?=_keypoints$)")

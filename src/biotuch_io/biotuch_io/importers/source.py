@@ -18,6 +18,8 @@ class Source:
     """Reads the images from the start, with the same stamps as their estimates."""
     frame_number: Callable[[int], int] | None = None
     """From a stamp to the number that the frame has in file names and contact lists. Without it, they count from 0."""
+    fps: float = 0.0
+    """The rate that its frames were given or have; 0 to measure it from their stamps."""
     camera: Camera | None = None
     needs_root: bool = False
     """The estimates' roots may be missing or in any convention, so they must be checked against the keypoints."""

@@ -20,7 +20,7 @@ from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.calibration import read_calibration
 from biotuch_io.settings import SignalLayout
 from biotuch_io.signals.signal_files import read_signal, write_signal
-from biotuch_io.video import read_video, video_duration_s
+from biotuch_io.video import Video
 from biotuch_sensor.boards.board_driver import open_board
 from biotuch_sensor.boards.kinds import BOARDS
 from biotuch_sensor.device import Device
@@ -116,7 +116,8 @@ def _camera(arguments: Arguments) -> str:
         frames = _film(Webcam(settings.device, settings))
         pace = f"{(len(frames) - 1) * NS_PER_S / max(frames[-1].stamp_ns - frames[0].stamp_ns, 1):.0f} fps"
     else:
-        pace, frames = f"{video_duration_s(settings.camera):.1f} s long", [next(iter(read_video(settings.camera)))]
+        video = Video(settings.camera)
+        pace, frames = f"{video.duration_s:.1f} s long", [next(video.frames())]
     height, width = frames[-1].rgb.shape[:2]
     if not settings.calibration:
         return f"{width}x{height}, {pace}; uncalibrated, so calibration:=FILE would improve depth"

@@ -1,0 +1,101 @@
+"""Opening a video, and what its packets tell without being decoded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+from av.packet import Packet
+from av.stream import Disposition
+from av.video.stream import VideoStream
+from biotuch_core.errors import BioTuchError, existing_file
+from biotuch_core.records import MOST_FRAMES, MOST_IMAGE_PIXELS
+
+
+@contextmanager
+def open_video(path: Path | str) -> Iterator[tuple[InputContainer, VideoStream]]:
+    # An absolute path is never taken for a URL, and the whitelist keeps a playlist from naming one.
+    name = str(existing_file(path, "video").absolute())
+    options = {"protocol_whitelist": "file"}
+    try:
+        with av.open(name, options=options, metadata_errors="replace") as container:
+            yield container, _picture_stream(path, container)
+    except av.FFmpegError as error:
+        raise BioTuchError(
+            f"video '{path}' cannot be read ({error.strerror}): it is no video, or it was cut off before its index"
+        ) from None
+
+
+def _picture_stream(path: Path | str, container: InputContainer) -> VideoStream:
+    moving = (stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition)
+    stream = next((stream for stream in moving if stream.codec_context), None)
+    if stream is None:
+        raise BioTuchError(f"'{path}' holds no video: pass a file such as .mp4, .mov or .mkv")
+    width = round(stream.width * (stream.sample_aspect_ratio or 1))
+    if width * stream.height > MOST_IMAGE_PIXELS:
+        raise BioTuchError(f"video '{path}' is {width}x{stream.height}, past the limit of {MOST_IMAGE_PIXELS:,} pixels")
+    return stream
+
+
+def readable_packets(container: InputContainer, *streams: VideoStream) -> Iterator["Packet[av.stream.Stream]"]:
+    """Those of `streams`, or of all, up to the end of the file or to damage that cannot be passed."""
+    with suppress(av.FFmpegError, IndexError):  # Damage can make a packet name a stream that is not there.
+        yield from (packet for packet in container.demux(*streams) if packet.size)
+
+
+@dataclass
+class Index:
+    """A video's packets, one for each frame, in the order in which they are decoded."""
+
+    tick_s: Fraction
+    stated_fps: Fraction | None
+    ticks: list[int | None] = field(default_factory=list)
+    """When each is to be shown; None where the file does not say."""
+    first_tick: int | None = None
+    """Where the video starts, even if that frame is damaged. A broadcast stream starts at its first key frame."""
+    end_s: float = 0.0
+    """Where the last packet of any stream ends."""
+    stated_end_s: float = 0.0
+    """Where the header says that it does; 0 if it does not say."""
+
+    @property
+    def is_timed(self) -> bool:
+        """False for a raw stream, whose frames simply follow one another."""
+        return any(tick is not None for tick in self.ticks)
+
+
+def read_index(path: Path | str) -> Index:
+    with open_video(path) as (container, stream):
+        is_raw = Flags.no_timestamps in Flags(container.format.flags)
+        starts_anywhere = Flags.ts_discont in Flags(container.format.flags)
+        index = Index(Fraction(stream.time_base or 0), _stated_fps(stream, is_raw))
+        index.stated_end_s = 0.0 if is_raw else _stated_end_s(container, stream)
+        for packet in readable_packets(container):
+            tick = packet.dts if packet.pts is None else packet.pts
+            index.end_s = max(index.end_s, float(((tick or 0) + (packet.duration or 0)) * (packet.time_base or 0)))
+            if packet.stream_index != stream.index or packet.is_discard:
+                continue
+            index.ticks.append(None if is_raw else tick)
+            if index.first_tick is None and (packet.is_keyframe or not starts_anywhere):
+                index.first_tick = index.ticks[-1]
+            if max(len(index.ticks), stream.frames) > MOST_FRAMES:
+                raise BioTuchError(f"video '{path}' is past the limit of {MOST_FRAMES:,} frames: split it")
+    if not index.ticks:
+        raise BioTuchError(f"video '{path}' holds no frames")
+    return index
+
+
+def _stated_fps(stream: VideoStream, is_raw: bool) -> Fraction | None:
+    """For a raw stream, FFmpeg's other rates are a default of its own."""
+    rate = stream.codec_context.framerate if is_raw else stream.average_rate or stream.guessed_rate
+    return Fraction(rate) if rate else None
+
+
+def _stated_end_s(container: InputContainer, stream: VideoStream) -> float:
+    if container.format.name == "avi":  # FFmpeg shrinks a cut AVI's duration to fit, but not its count.
+        return float(stream.frames * (stream.time_base or 0))
+    return (container.duration or 0) / av.time_base

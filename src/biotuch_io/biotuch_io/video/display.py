@@ -1,0 +1,33 @@
+"""A stored picture, turned and mirrored as its display matrix tells a player to."""
+
+import cv2
+import numpy as np
+from av.video.frame import VideoFrame
+from biotuch_core.records import Array
+
+_LEAST_TILT_DEGREES = 1.0
+"""FFmpeg's own player ignores a smaller one."""
+
+
+def display_matrix(frame: VideoFrame) -> Array | None:
+    """(2, 2): it takes a stored point (x, y), as a row, to where it is shown. Its scale is in the pixels' aspect."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return None
+    matrix = np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].astype(float)
+    return matrix / np.linalg.norm(matrix, axis=0) if np.linalg.det(matrix) else None
+
+
+def as_displayed(rgb: Array, matrix: Array) -> Array:
+    """Quarter turns and mirrors are exact. Any tilt that is left turns the picture within its own bounds."""
+    is_transposed = abs(matrix[0, 1]) > abs(matrix[0, 0])
+    if is_transposed:
+        rgb, matrix = rgb.transpose(1, 0, 2), matrix[::-1]
+    x_step, y_step = np.where(np.diag(matrix) < 0, -1, 1)
+    rgb = np.ascontiguousarray(rgb[::y_step, ::x_step])
+    clockwise_degrees = np.degrees(np.arctan2(x_step * matrix[0, 1], x_step * matrix[0, 0]))
+    if abs(clockwise_degrees) <= _LEAST_TILT_DEGREES:
+        return rgb
+    height, width = rgb.shape[:2]
+    turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), -clockwise_degrees, 1)
+    return cv2.warpAffine(rgb, turn, (width, height))
