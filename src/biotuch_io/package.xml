@@ -19,7 +19,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>python3-zstandard</exec_depend>
-  <!-- From PyPI, at the versions in runtime/*.lock: mcap, pygltflib, rosbags, rosbags-image -->
+  <!-- From PyPI, at the versions in runtime/*.lock: filelock, mcap, pygltflib, rosbags -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

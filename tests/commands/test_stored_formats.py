@@ -34,7 +34,10 @@ def as_recorded(path, kind):
 def assert_holds_all(messages, recorded):
     assert recorded
     for message, fields in zip(messages, recorded, strict=True):
-        np.testing.assert_equal({name: dataclasses.asdict(message)[name] for name in fields}, fields)
+        found = dataclasses.asdict(message)
+        if "camera" in fields and "fisheye" not in fields["camera"]:
+            assert found["camera"].pop("fisheye") is False
+        np.testing.assert_equal({name: found[name] for name in fields}, fields)
 
 
 @each_bag

@@ -19,6 +19,7 @@ ROSDEP = {
     "numba": "python3-numba",
     "numpy": "python3-numpy",
     "pandas": "python3-pandas",
+    "PIL": "python3-pil",
     "platformdirs": "python3-platformdirs",
     "rich": "python3-rich",
     "scipy": "python3-scipy",

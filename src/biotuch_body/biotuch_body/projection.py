@@ -9,10 +9,16 @@ from biotuch_body.rotations import turned_by
 
 _NEAREST_M = 1e-3
 """A point at less depth is projected as if at this depth, so that nothing is divided by zero."""
+_WIDEST_RAY = 20.0
+"""87 degrees from the axis. A fisheye's corners may see further, where x/z has no meaning."""
 
 
 def project(camera: Camera, points_camera: Array) -> Array:
     """(N, 2) pixels of (N, 3) points."""
+    if camera.fisheye and len(points_camera):
+        rays = points_camera[:, :2] / np.maximum(points_camera[:, 2:], _NEAREST_M)
+        packed = np.ascontiguousarray(rays, float).reshape(-1, 1, 2)
+        return cv2.fisheye.distortPoints(packed, camera.matrix, np.array(camera.distortion)).reshape(-1, 2)
     if any(camera.distortion):
         pixels, _ = cv2.projectPoints(
             points_camera, np.zeros(3), np.zeros(3), camera.matrix, np.array(camera.distortion)
@@ -24,6 +30,10 @@ def project(camera: Camera, points_camera: Array) -> Array:
 
 def rays_of(camera: Camera, pixels: Array) -> Array:
     """(N, 2): the (x/z, y/z) of whatever is seen at (N, 2) `pixels`."""
+    if camera.fisheye and len(pixels):
+        packed = np.ascontiguousarray(pixels, float).reshape(-1, 1, 2)
+        rays = cv2.fisheye.undistortPoints(packed, camera.matrix, np.array(camera.distortion)).reshape(-1, 2)
+        return np.asarray(rays.clip(-_WIDEST_RAY, _WIDEST_RAY))
     if any(camera.distortion):
         packed = np.ascontiguousarray(pixels, float).reshape(-1, 1, 2)
         return cv2.undistortPoints(packed, camera.matrix, np.array(camera.distortion)).reshape(-1, 2)

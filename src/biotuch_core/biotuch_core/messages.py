@@ -5,15 +5,17 @@ Reading trusts nothing: a message from outside may be empty, wrongly sized or fu
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from biotuch_core.camera_info import LARGEST_PX, checked_camera, with_lens
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import (
-    DISTORTION_MODELS,
-    DISTORTION_SIZES,
+    FISHEYE_MODELS,
     HANDS,
     JOINT_COUNT,
     KEYPOINT_COUNT,
@@ -40,11 +42,8 @@ from biotuch_core.records import (
 DEFINITIONS = Path(__file__).with_name("msg")
 """The folder of `.msg` files."""
 CAMERA_FRAME = "camera_optical_frame"
-_FALLBACK_SIZE = (640, 480)
 _LONGEST_PERIOD_NS = NS_PER_S
 _MOST_LOST = 2**32 - 1
-_MOST_PIXELS = 1e6
-"""No focal length or image coordinate is larger. Wild ones would overflow the arithmetic."""
 
 
 class MessageWriter:
@@ -118,7 +117,7 @@ class MessageWriter:
             header=self.header(stamp_ns, frame_id),
             height=int(camera.height),
             width=int(camera.width),
-            distortion_model="rational_polynomial" if len(camera.distortion) > 5 else "plumb_bob",
+            distortion_model=camera.distortion_model,
             d=self._numbers(camera.distortion or np.zeros(5)),
             k=matrix.ravel(),
             r=np.eye(3).ravel(),
@@ -150,6 +149,7 @@ class MessageWriter:
             **{name: float(getattr(camera, name)) for name in ("fx", "fy", "cx", "cy")},
             distortion=self._numbers(camera.distortion),
             calibrated=bool(camera.calibrated),
+            fisheye=bool(camera.fisheye),
         )
 
     def _sightings(self, sightings: Sightings) -> Any:
@@ -198,14 +198,12 @@ def read_estimate(message: Any) -> BodyEstimate:
     keypoints = np.zeros((KEYPOINT_COUNT, 3))
     if len(message.keypoints) == keypoints.size:
         keypoints[:] = np.reshape(message.keypoints, keypoints.shape)
-        keypoints[~(np.abs(keypoints) < _MOST_PIXELS).all(axis=1)] = 0
-    said = message.camera
-    camera = _camera(said.width, said.height, (said.fx, said.fy, said.cx, said.cy), said.distortion, said.calibrated)
+        keypoints[~(np.abs(keypoints) < LARGEST_PX).all(axis=1)] = 0
     depth_sigma_m = message.depth_sigma_m if 0 <= message.depth_sigma_m < math.inf else 0.0
     return BodyEstimate(
         stamp_ns=stamp_of(message),
         body=_body(message.body),
-        camera=camera,
+        camera=_camera(message.camera),
         keypoints=keypoints,
         depth_sigma_m=depth_sigma_m,
         body_model=message.body_model,
@@ -235,22 +233,13 @@ def read_touch_event(message: Any) -> TouchEvent:
     return TouchEvent(stamp_of(message), message.began, _touch(message.touch), message.simulated)
 
 
-def read_camera_info(message: Any) -> Camera:
-    """A fisheye's coefficients are not OpenCV's pinhole ones, and are left out."""
-    fx, _, cx, _, fy, cy = map(float, message.k[:6])
-    distortion = message.d if message.distortion_model in DISTORTION_MODELS else ()
-    return _camera(message.width, message.height, (fx, fy, cx, cy), distortion, calibrated=True)
-
-
-def _camera(
-    width: int, height: int, pinhole: tuple[float, float, float, float], distortion: Any, calibrated: bool
-) -> Camera:
-    if not (width and height):
-        width, height = _FALLBACK_SIZE
-    if not (all(abs(value) < _MOST_PIXELS for value in pinhole) and min(pinhole[:2]) >= 1):
-        return Camera.guess(width, height)
-    usable = len(distortion) in DISTORTION_SIZES and all(map(math.isfinite, distortion)) and any(distortion)
-    return Camera(width, height, *pinhole, tuple(map(float, distortion)) if usable else (), calibrated)
+def _camera(message: Any) -> Camera:
+    """A lens that makes no sense is left out."""
+    camera = checked_camera(message.width, message.height, (message.fx, message.fy, message.cx, message.cy))
+    if camera.calibrated:
+        with suppress(BioTuchError):
+            camera = with_lens(camera, FISHEYE_MODELS[0] if message.fisheye else "", message.distortion)
+    return replace(camera, calibrated=camera.calibrated and message.calibrated)
 
 
 def _contact(value: int) -> Contact:

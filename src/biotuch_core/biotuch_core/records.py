@@ -21,6 +21,9 @@ SLOPE_COLUMNS = 5
 DISTORTION_SIZES = (4, 5, 8, 12, 14)
 DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")
 """ROS's names for OpenCV's pinhole distortion."""
+FISHEYE_MODELS = ("equidistant", "fisheye")
+"""ROS's name for OpenCV's fisheye model, and the one that older calibrators write."""
+FISHEYE_SIZE = 4
 MOST_FRAMES = 2_000_000
 """In one input: 18 hours at 30 fps."""
 MOST_IMAGE_PIXELS = 8192 * 8192
@@ -122,6 +125,15 @@ class Camera:
     cy: float
     distortion: tuple[float, ...] = ()
     calibrated: bool = True
+    fisheye: bool = False
+    """Whether `distortion` is the four coefficients of the equidistant model, which bends rays even if all are 0."""
+
+    @property
+    def distortion_model(self) -> str:
+        """By ROS's name."""
+        if self.fisheye:
+            return FISHEYE_MODELS[0]
+        return "rational_polynomial" if len(self.distortion) > 5 else "plumb_bob"
 
     @classmethod
     def guess(cls, width: int, height: int) -> "Camera":
@@ -137,7 +149,7 @@ class Camera:
         if abs(self.height * scale - height) > 1:
             return Camera.guess(width, height)
         pinhole = (scale * self.fx, scale * self.fy, scale * self.cx, scale * self.cy)
-        return Camera(width, height, *pinhole, self.distortion, self.calibrated)
+        return Camera(width, height, *pinhole, self.distortion, self.calibrated, self.fisheye)
 
     @property
     def matrix(self) -> Array:

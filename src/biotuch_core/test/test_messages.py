@@ -2,6 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from biotuch_core.camera_info import read_camera_info
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import (
     HANDS,
@@ -32,6 +33,7 @@ STAMP = 1_800_000_000_123_456_789
 BODY = Body(random.normal(size=(55, 3)), random.normal(size=3), random.normal(size=10))
 CAMERA = Camera(640, 480, 500.0, 510.0, 321.0, 239.0, (0.1, -0.2, 0.0, 0.0, 0.05))
 TOUCH = Touch("left", "face", np.array([0.1, -0.2, 1.5]), 0.08, 0.001)
+FISHEYE = Camera(640, 480, 300.0, 310.0, 321.0, 239.0, (0.0,) * 4, fisheye=True)
 ESTIMATE = BodyEstimate(STAMP, BODY, CAMERA, random.random((67, 3)), 0.06, "abc", True)
 
 
@@ -60,6 +62,7 @@ RECORDS = [
     ("impedance", ImpedanceBlock(STAMP, 74666.67, np.array([850.5, np.nan], np.float32), 3, True)),
     ("contact", ContactState(STAMP, Contact.UNKNOWN)),
     ("estimate", ESTIMATE),
+    ("estimate", BodyEstimate(STAMP, None, FISHEYE)),
     ("estimate", BodyEstimate(STAMP, None, Camera.guess(640, 480))),
     ("refined", RefinedBody(STAMP, BODY, Contact.CONTACT, Status.REFINED, (TOUCH,), True)),
     ("touch_event", TouchEvent(STAMP, True, TOUCH)),
@@ -157,11 +160,11 @@ def test_a_patch_with_a_strange_name_and_too_few_doubts_are_left_out(write):
     assert (len(refined.patches), refined.joint_doubts.tolist()) == (2, [0] * 55)
 
 
-@pytest.mark.parametrize("camera", [CAMERA, Camera.guess(1280, 720)])
+@pytest.mark.parametrize("camera", [CAMERA, FISHEYE, Camera.guess(1280, 720)])
 def test_camera_info_keeps_a_calibration_and_its_absence(write, camera):
     message = write.camera_info(camera, STAMP)
     assert (message.k[0] != 0) == camera.calibrated
-    assert messages.read_camera_info(message) == camera
+    assert read_camera_info(message) == camera
 
 
 def test_a_calibration_follows_a_resized_image_but_not_a_cropped_one():

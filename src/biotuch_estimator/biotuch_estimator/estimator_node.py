@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from biotuch_body.settings import BodyModelSettings
-from biotuch_core.messages import CAMERA_FRAME, read_camera_info
+from biotuch_core.camera_info import is_rectified, read_camera_info
+from biotuch_core.messages import CAMERA_FRAME
 from biotuch_core.records import Camera, Frame
 from biotuch_core.ros import topics
-from biotuch_core.ros.images import ImageListener, read_frame
+from biotuch_core.ros.images import ImageListener, ImageStamps, read_frame
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
 from biotuch_core.ros.topics import write
-from biotuch_core.streams import Arrival, StampOrder
 
 from biotuch_estimator.settings import EstimatorSettings, EstimatorWiring
 
@@ -31,7 +31,8 @@ class EstimatorNode(BioTuchNode):
         compile_kernels(model)
         self._estimator.step(Frame(0, np.zeros((48, 64, 3), np.uint8)), Camera.guess(64, 48))  # the first is slow
         self._simulated = declare_settings(self, EstimatorWiring).simulated
-        self._order = StampOrder()
+        self._stamps = ImageStamps(self)
+        self._is_rectified = is_rectified(self.resolve_topic_name(topics.IMAGE.name))
         self._camera: Camera | None = None
         self._stale = 0
         self._sees_someone = True
@@ -48,14 +49,13 @@ class EstimatorNode(BioTuchNode):
         return {"calibrated": str(bool(self._camera and self._camera.calibrated))}
 
     def _take_info(self, message: Any) -> None:
-        self._camera = read_camera_info(message)
+        self._camera = read_camera_info(message, self._is_rectified)
 
     def _take_image(self, message: Any) -> None:
-        frame = read_frame(message)
-        stale = self._order.admit(frame.stamp_ns) is Arrival.STALE
-        self._stale += stale
+        frame = self._stamps.admit(read_frame(message))
+        self._stale += frame is None
         self.meter.dropped = self._images.missed + self._stale
-        if stale:
+        if frame is None:
             return
         estimate = self._estimator.step(frame, self._camera_for(frame))
         estimate = dataclasses.replace(estimate, simulated=self._simulated)

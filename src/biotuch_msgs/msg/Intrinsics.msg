@@ -8,3 +8,5 @@ float64 cy
 # OpenCV's coefficients, or empty.
 float64[] distortion
 bool calibrated
+# Whether distortion is the four coefficients of the equidistant model.
+bool fisheye

@@ -3,8 +3,11 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from biotuch_core.camera_info import read_camera_info
 from biotuch_core.errors import BioTuchError
+from biotuch_core.messages import MessageWriter, stamp_of
 from biotuch_core.records import NS_PER_S
 from biotuch_io.bags.bag import (
     CAMERA_INFO,
@@ -15,6 +18,7 @@ from biotuch_io.bags.bag import (
     RAW_IMAGE,
     Bag,
     in_current_format,
+    typestore,
 )
 
 
@@ -58,7 +62,17 @@ class Playback:
         """When each message is due, its type and its bytes, restamped for a pass that begins at `start_ns`."""
         for kind, stored in self._bag.serialized(self.kinds, self._first_ns + from_ns - start_ns):
             due_ns = start_ns + stored.received_ns - self._first_ns
-            yield due_ns, kind, _shifted(in_current_format(stored.data, kind), start_ns - self.start_ns)
+            data = in_current_format(stored.data, kind)
+            if kind == CAMERA_INFO and self._bag.is_rectified:
+                data = _for_rectified(self._bag.parsed(kind, stored))
+            yield due_ns, kind, _shifted(data, start_ns - self.start_ns)
+
+
+def _for_rectified(info: Any) -> bytes:
+    """Images are played as image_raw, so rectified ones need a camera_info that describes them as raw."""
+    write = MessageWriter(typestore().types.__getitem__)
+    message = write.camera_info(read_camera_info(info, rectified=True), stamp_of(info), info.header.frame_id)
+    return bytes(typestore().serialize_cdr(message, CAMERA_INFO))
 
 
 def _layout(data: bytes) -> str:

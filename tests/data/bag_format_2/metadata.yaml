@@ -25,7 +25,7 @@ rosbag2_bagfile_information:
       name: /biotuch/estimate
       type: biotuch_msgs/msg/BodyEstimate
       serialization_format: cdr
-      type_description_hash: RIHS01_8b683f0193ebe94354a30d6b85ea4253f0b3986e96d6402342260fc0217f6e56
+      type_description_hash: RIHS01_b0a2c43c5b5791fd66fd20cec8ab95ec3d3f77808127839597982e009de294a9
       offered_qos_profiles: []
     message_count: 5
   - topic_metadata:

@@ -53,6 +53,7 @@ def _from_images(take: Take, shows_progress: bool) -> Iterator[BodyEstimate]:
         if count == MOST_FRAMES:
             raise BioTuchError(f"'{take.given.path}' is past the limit of {MOST_FRAMES:,} frames: split it")
         height, width, _ = frame.rgb.shape
-        camera = at_size(source.camera, width, height) if source.camera else Camera.guess(width, height)
+        known = source.camera_at(frame.stamp_ns) if source.camera_at else source.camera
+        camera = at_size(known, width, height) if known else Camera.guess(width, height)
         estimate = estimator.step(frame, camera)
         yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))

@@ -113,6 +113,7 @@ def _provenance(take: Take, estimates: Sequence[BodyEstimate]) -> dict[str, Any]
         "body_model_path": options.body_model if Path(options.body_model).is_file() else "",
         "camera_matrix": camera.matrix,
         "distortion": np.array(camera.distortion),
+        "fisheye": camera.fisheye,
         "image_size": np.array([camera.width, camera.height]),
         "method": options.method,
         "causal": options.causal,

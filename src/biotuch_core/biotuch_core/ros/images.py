@@ -1,21 +1,23 @@
-"""Frames to and from image topics, through cv_bridge."""
+"""Frames to and from image topics."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import cv2
-import numpy as np
 from cv_bridge import CvBridge
 
+from biotuch_core.camera_clock import CameraClock
 from biotuch_core.errors import BioTuchError
 from biotuch_core.frame_names import optical_frame
 from biotuch_core.messages import stamp_of
-from biotuch_core.records import Camera, Frame
+from biotuch_core.pixels import rgb_of
+from biotuch_core.records import NS_PER_S, Camera, Frame
 from biotuch_core.ros import topics
+from biotuch_core.ros.listener import Listener
 from biotuch_core.ros.node import BioTuchNode
 from biotuch_core.ros.topics import write
+from biotuch_core.streams import Arrival, StampOrder
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,13 @@ _bridge = CvBridge()
 
 def read_frame(message: Any) -> Frame:
     """The frame in a raw or a compressed image message."""
-    convert = _bridge.imgmsg_to_cv2 if hasattr(message, "encoding") else _bridge.compressed_imgmsg_to_cv2
     try:
-        rgb = convert(message, "rgb8")
-    except (TypeError, ValueError, RuntimeError, AttributeError, cv2.error) as error:  # cv_bridge checks little itself
-        raise BioTuchError(f"an image cannot be read: {str(error).strip()}") from None
+        rgb = rgb_of(message)
+    except BioTuchError as error:
+        raise BioTuchError(f"an image cannot be read: {error}") from None
     if min(rgb.shape[:2]) < TUNING.smallest_side_px:
         raise BioTuchError(f"an image is only {rgb.shape[1]}x{rgb.shape[0]} pixels")
-    return Frame(stamp_of(message), np.ascontiguousarray(rgb))
+    return Frame(stamp_of(message), rgb)
 
 
 def published_image_topic(node: BioTuchNode, otherwise: topics.Topic) -> topics.Topic:
@@ -95,3 +96,30 @@ class ImageListener:
             self._missed_before = self.missed
             self._node.stop_listening(self.listener)
             self._topic, self.listener = topic, self._listen(topic)
+
+
+class ImageStamps:
+    """Drops late and repeated frames, and mends stamps that step back. It hears the sensor only after such a step."""
+
+    def __init__(self, node: BioTuchNode) -> None:
+        self._node, self._clock, self._order = node, CameraClock(), StampOrder()
+        self._sensor: Listener | None = None
+
+    def admit(self, frame: Frame) -> Frame | None:
+        shift_before_ns = self._clock.shift_ns
+        stamp_ns = self._clock.mended(frame.stamp_ns, self._node.now_ns())
+        if (step_ns := self._clock.shift_ns - shift_before_ns) > 0:
+            self._node.get_logger().warning(
+                f"the camera's stamps stepped back by {step_ns / NS_PER_S:.2f} s: later ones are moved on by that"
+            )
+        if self._clock.is_checking and self._sensor is None:
+            self._sensor = self._node.listen(topics.IMPEDANCE, self._take_block, newest_only=True, steady=False)
+        elif self._sensor and not self._clock.is_checking:
+            self._node.stop_listening(self._sensor)
+            self._sensor = None
+        if stamp_ns is None or self._order.admit(stamp_ns) is Arrival.STALE:
+            return None
+        return Frame(stamp_ns, frame.rgb)
+
+    def _take_block(self, message: Any) -> None:
+        self._clock.sensor_lag_ns = self._node.now_ns() - stamp_of(message)

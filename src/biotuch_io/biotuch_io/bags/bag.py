@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
+from biotuch_core.camera_info import is_rectified
 from biotuch_core.errors import BioTuchError
 from biotuch_core.messages import DEFINITIONS
 
@@ -69,6 +70,10 @@ class Bag:
     @property
     def image_type(self) -> str | None:
         return next((kind for kind in (RAW_IMAGE, COMPRESSED_IMAGE) if kind in self.topics), None)
+
+    @property
+    def is_rectified(self) -> bool:
+        return self.image_type is not None and is_rectified(self.topics[self.image_type])
 
     @property
     def is_simulated(self) -> bool:

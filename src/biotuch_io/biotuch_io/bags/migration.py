@@ -7,11 +7,22 @@ import numpy as np
 
 _ESTIMATE = "biotuch_msgs/msg/BodyEstimate"
 _REFINED = "biotuch_msgs/msg/RefinedBody"
+_INTRINSICS = "biotuch_msgs/msg/Intrinsics"
 FORMAT_1 = {
+    _INTRINSICS: """
+uint32 width
+uint32 height
+float64 fx
+float64 fy
+float64 cx
+float64 cy
+float64[] distortion
+bool calibrated
+""",
     _ESTIMATE: """
 std_msgs/Header header
 biotuch_msgs/Body body
-biotuch_msgs/Intrinsics camera
+biotuch_msgs/IntrinsicsFormat1 camera
 float64[] keypoints
 float64 depth_sigma_m
 string body_model
@@ -26,7 +37,7 @@ biotuch_msgs/Touch[] touches
 bool simulated
 """,
 }
-"""Their definitions in format 1. The types that they contain are the same today."""
+"""Their definitions in format 1. The other types that they contain are the same today."""
 
 
 def format_1_name(kind: str) -> str:
@@ -37,8 +48,11 @@ def format_1_name(kind: str) -> str:
 def from_format_1(old: Any, kind: str, message_class: Callable[[str], Any]) -> Any:
     """Every field of `old`, with those that it lacks left empty."""
     added: dict[str, dict[str, Any]] = {
+        _INTRINSICS: {"fisheye": False},
         _ESTIMATE: {"sightings": []},
         _REFINED: {"patches": [], "doubts": 0, "joint_doubts": np.empty(0, np.uint8)},
     }
     kept = {name: value for name, value in vars(old).items() if not name.startswith("_")}
+    if kind == _ESTIMATE:
+        kept["camera"] = from_format_1(old.camera, _INTRINSICS, message_class)
     return message_class(kind)(**kept, **added[kind])

@@ -1,33 +1,31 @@
 """A bag as an input. One pass reads all but the images, which are streamed whenever they are asked for."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from biotuch_core.camera_info import read_camera_info
 from biotuch_core.errors import BioTuchError, log
-from biotuch_core.messages import read_camera_info, read_contact, read_estimate, read_impedance, stamp_of
-from biotuch_core.records import BodyEstimate, Contact, ContactState, Frame, ImpedanceBlock
+from biotuch_core.messages import read_contact, read_estimate, read_impedance, stamp_of
+from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Contact, ContactState, Frame, ImpedanceBlock
 from biotuch_core.signals import BLOCK_NS, GAP_NS, ContactTrack, Signal
-from biotuch_core.streams import JUMP_NS, SetBackGuard
 
 from biotuch_io.bags.bag import CAMERA_INFO, CONTACT, ESTIMATE, IMPEDANCE, NOTE, REFINED, Bag
+from biotuch_io.bags.stamp_steps import Stamped, StampSteps
+from biotuch_io.calibration import read_calibration
 from biotuch_io.importers.source import Source
 
-
-class _Stamped(NamedTuple):
-    stamp_ns: int
-    value: Any
-    """A message, or the record made from it."""
-
+_INFO_JITTER_NS = 2_000_000
+"""Some drivers stamp an image and its camera_info separately."""
 
 _READERS: dict[str, Callable[[Any], Any]] = {
-    CAMERA_INFO: read_camera_info,
     CONTACT: read_contact,
     ESTIMATE: read_estimate,
     IMPEDANCE: read_impedance,
@@ -36,66 +34,98 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def open_bag(path: Path, topics: str = "") -> Source:
+def open_bag(path: Path, topics: str = "", calibration: Path | None = None) -> Source:
+    """With a `calibration`, the bag's images are estimated anew: its own estimates were for another camera."""
     bag = Bag(path, topics)
     records = _records(bag)
     first_inputs = [records[kind][0].value for kind in (ESTIMATE, IMPEDANCE, CONTACT) if records[kind]]
-    return Source(
-        estimates=partial(_estimates, bag, records[ESTIMATE]) if ESTIMATE in bag.topics else None,
+    source = Source(
         frames=partial(bag_frames, bag) if bag.image_type else None,
-        camera=records[CAMERA_INFO][0].value if records[CAMERA_INFO] else None,
         signal=partial(_signal, bag, records[IMPEDANCE]) if IMPEDANCE in bag.topics else None,
-        track=_track(_rising(bag, CONTACT, records[CONTACT])),
-        live_contacts=dict(records[REFINED]),
+        track=_track(_mended(bag, CONTACT, records[CONTACT])),
         live_settings=bag.settings,
-        notes=list(records[NOTE]),
+        notes=[(note.stamp_ns, note.value) for note in records[NOTE]],
         simulated=bool(bag.settings.get("simulated")) or any(record.simulated for record in first_inputs),
     )
+    camera = read_calibration(calibration, bag.is_rectified) if calibration else None
+    if camera and source.frames:
+        source.camera = camera
+    elif ESTIMATE in bag.topics:
+        estimates = list(_rising(bag, ESTIMATE, records[ESTIMATE]))
+        source.estimates = partial(_estimates, bag, estimates)
+        contacts = {refined.stamp_ns: refined.value for refined in records[REFINED]}
+        source.live_contacts = {ns: contacts[each.stamp_ns] for ns, each in estimates if each.stamp_ns in contacts}
+    elif records[CAMERA_INFO]:
+        source.camera_at = _cameras(bag, records[CAMERA_INFO])
+    return source
 
 
 def bag_frames(bag: Bag) -> Iterator[Frame]:
     """The bag's images, if it has any."""
-    from biotuch_io.bags.bag_images import rgb_of  # OpenCV is slow to load
+    from biotuch_core.pixels import rgb_of  # OpenCV is slow to load
 
     if (kind := bag.image_type) is None:
         return
     count, unreadable, cause = 0, 0, ""
-    for message in _rising(bag, kind, (_Stamped(stamp_of(message), message) for message in bag.messages(kind))):
+    messages = ((stored.received_ns, bag.parsed(kind, stored)) for _, stored in bag.serialized([kind]))
+    images = (Stamped(stamp_of(message), received_ns, message) for received_ns, message in messages)
+    for stamp_ns, image in _rising(bag, kind, images):
         try:
-            rgb = rgb_of(message)
+            rgb = rgb_of(image.value)
         except BioTuchError as error:
             unreadable, cause = unreadable + 1, str(error)
             continue
         count += 1
-        yield Frame(stamp_of(message), rgb)
+        yield Frame(stamp_ns, rgb)
     if unreadable and not count:
         raise BioTuchError(f"'{bag.path}': the images on {bag.topics[kind]} cannot be read: {cause}")
     if unreadable:
         log.warning("'%s': %d images cannot be read, and are left out: %s", bag.path, unreadable, cause)
 
 
-def _records(bag: Bag) -> dict[str, list[_Stamped]]:
-    """By type, in the order received. Recorded states are needed only where there is no signal to detect them in."""
-    records: dict[str, list[_Stamped]] = defaultdict(list)
-    wanted = _READERS.keys() - ({CONTACT} if IMPEDANCE in bag.topics else set())
-    for kind, stored in bag.serialized(wanted):
-        if kind == CAMERA_INFO and records[kind]:
-            continue
+def _records(bag: Bag) -> dict[str, list[Stamped]]:
+    """By type, in the order received. States are needed only without a signal, and cameras without estimates."""
+    records: dict[str, list[Stamped]] = defaultdict(list)
+    readers = {kind: read for kind, read in _READERS.items() if kind != CONTACT or IMPEDANCE not in bag.topics}
+    if ESTIMATE not in bag.topics:
+        readers[CAMERA_INFO] = partial(_camera_or_error, bag)
+    for kind, stored in bag.serialized(readers):
         message = bag.parsed(kind, stored)
         with suppress(BioTuchError):  # such as a block with no period, which was a gap live too
-            records[kind].append(_Stamped(stamp_of(message), _READERS[kind](message)))
+            records[kind].append(Stamped(stamp_of(message), stored.received_ns, readers[kind](message)))
     return records
 
 
-def _estimates(bag: Bag, records: list[_Stamped]) -> list[BodyEstimate]:
+def _camera_or_error(bag: Bag, message: Any) -> Camera | str:
+    """A lens that we do not know matters only if no calibration is given in its place."""
+    try:
+        return read_camera_info(message, bag.is_rectified)
+    except BioTuchError as error:
+        return str(error)
+
+
+def _cameras(bag: Bag, records: list[Stamped]) -> Callable[[int], Camera]:
+    """The camera at a stamp, since a driver may change its region or its binning while it runs."""
+    if error := next((record.value for record in records if isinstance(record.value, str)), None):
+        raise BioTuchError(f"'{bag.path}': {error}, and pass that with --camera")
+    in_order = list(StampSteps().rising(records))
+    changes = [next(alike) for _, alike in groupby(in_order, lambda timed: timed[1].value)]
+    starts_ns = [stamp_ns - _INFO_JITTER_NS for stamp_ns, _ in changes[1:]]
+    cameras: list[Camera] = [record.value for _, record in changes]
+    return lambda stamp_ns: cameras[bisect_right(starts_ns, stamp_ns)]
+
+
+def _estimates(bag: Bag, records: list[tuple[int, Stamped]]) -> list[BodyEstimate]:
     """One that does not name its body model is for the one that the graph ran on."""
     model_hash = str(bag.settings.get("body_model_hash", ""))
-    estimates: Iterator[BodyEstimate] = _rising(bag, ESTIMATE, records)
-    return [estimate if estimate.body_model else replace(estimate, body_model=model_hash) for estimate in estimates]
+    return [
+        replace(record.value, stamp_ns=stamp_ns, body_model=record.value.body_model or model_hash)
+        for stamp_ns, record in records
+    ]
 
 
-def _signal(bag: Bag, records: list[_Stamped]) -> Signal:
-    blocks: Iterator[ImpedanceBlock] = _rising(bag, IMPEDANCE, records)
+def _signal(bag: Bag, records: list[Stamped]) -> Signal:
+    blocks: Iterator[ImpedanceBlock] = _mended(bag, IMPEDANCE, records)
     signal = Signal(tuple(block for block in blocks if len(block.magnitude_ohm)))
     if not signal.blocks:
         raise BioTuchError(f"'{bag.path}' holds no impedance samples: pass --impedance FILE or --contacts FILE")
@@ -116,17 +146,24 @@ def _track(states: Iterable[ContactState]) -> ContactTrack | None:
     return ContactTrack.from_states(np.array(stamps_ns), np.array(contacts), stamps_ns[-1] + BLOCK_NS)
 
 
-def _rising(bag: Bag, kind: str, records: Iterable[_Stamped]) -> Iterator[Any]:
-    """The values, without late and repeated ones, or one whose stamp leaps ahead of the next."""
-    newest_ns, set_back, guard = None, 0, SetBackGuard()
-    for (stamp_ns, value), (next_ns, _) in pairwise(chain(records, [_Stamped(-1, None)])):
-        if (newest_ns or 0) < next_ns < stamp_ns - JUMP_NS:
-            continue
-        is_in_gap = kind == IMPEDANCE and guard.is_in_gap(stamp_ns)
-        if newest_ns is not None and stamp_ns <= newest_ns:
-            set_back += stamp_ns < newest_ns - JUMP_NS
-        elif not is_in_gap:
-            newest_ns = stamp_ns
-            yield value
-    if set_back:
-        log.warning("'%s': time goes back on %s, so %d messages are left out", bag.path, bag.topics[kind], set_back)
+def _mended(bag: Bag, kind: str, records: list[Stamped]) -> Iterator[Any]:
+    """The sensor's records with their true stamps. A step leaves a gap, so that it is never taken for an edge."""
+    shift_ns, gap_until_ns = 0, 0
+    for stamp_ns, record in _rising(bag, kind, records):
+        if stamp_ns - record.stamp_ns > shift_ns:
+            gap_until_ns = stamp_ns + 2 * GAP_NS
+        shift_ns = stamp_ns - record.stamp_ns
+        if stamp_ns >= gap_until_ns:
+            yield replace(record.value, stamp_ns=stamp_ns) if shift_ns else record.value
+
+
+def _rising(bag: Bag, kind: str, records: Iterable[Stamped]) -> Iterator[tuple[int, Stamped]]:
+    steps = StampSteps()
+    yield from steps.rising(records)
+    if steps.steps_ns:
+        log.warning(
+            "'%s': time goes back on %s, by up to %.2f s: later messages are put at the times when they arrived",
+            bag.path,
+            bag.topics[kind],
+            max(steps.steps_ns) / NS_PER_S,
+        )

@@ -66,12 +66,10 @@ class Input:
 
 def open_input(given: Input, model: BodyModel, settings: InputSettings, person: int) -> Source:
     """Chooses the importer. A new kind of input is a module beside this one that makes a `Source`."""
-    path, camera = given.path, read_calibration(given.camera) if given.camera else None
+    path = given.path
     if is_bag(path):
-        source = open_bag(path, settings.topics)
-        if camera and source.frames:  # The recorded estimates are for another camera.
-            source.estimates, source.camera, source.live_contacts = None, camera, {}
-        return source
+        return open_bag(path, settings.topics, given.camera)
+    camera = read_calibration(given.camera) if given.camera else None
     if file := _video(path):
         video, simulated = Video(file, settings.fps), (path / "truth.npz").exists()
         return Source(

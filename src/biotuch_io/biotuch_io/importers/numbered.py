@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 from biotuch_core.errors import BioTuchError, existing_file
+from biotuch_core.pixels import decoded_rgb
 from biotuch_core.records import MOST_FRAMES, NS_PER_S, Array, Frame
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -49,11 +49,10 @@ def one_each(files: dict[int, list[str]]) -> dict[int, str]:
 
 
 def read_image(path: Path) -> Array:
-    data = np.frombuffer(path.read_bytes(), np.uint8)
-    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if len(data) else None
-    if bgr is None:
-        raise BioTuchError(f"image '{path}' is damaged: write it again, or remove it")
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    try:
+        return decoded_rgb(path.read_bytes())
+    except BioTuchError as error:
+        raise BioTuchError(f"image '{path}' cannot be read, since {error}: write it again, or remove it") from None
 
 
 def read_images(images: dict[int, str], fps: float) -> Iterator[Frame]:

@@ -21,6 +21,8 @@ class Source:
     fps: float = 0.0
     """The rate that its frames were given or have; 0 to measure it from their stamps."""
     camera: Camera | None = None
+    camera_at: Callable[[int], Camera] | None = None
+    """By stamp, in place of `camera`, where it may change."""
     needs_root: bool = False
     """The estimates' roots may be missing or in any convention, so they must be checked against the keypoints."""
     needs_smplx: bool = False

@@ -15,8 +15,8 @@ from biotuch_core.records import NS_PER_S, Array, Body, Camera, Frame
 from biotuch_io.results.result import Result
 
 PAPER = (244, 245, 248)
-_SAME_FRAME_NS = 1_000_000
-"""Stamps this close are one frame's."""
+_SAME_FRAME = 0.4
+"""Stamps within this share of the usual step are one frame's. They differ where a camera's clock was mended."""
 _FROM_THE_RIGHT = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0.0]])
 
 
@@ -39,13 +39,14 @@ FRAMING = Framing()
 def images_for(result: Result, frames: Iterable[Frame]) -> Iterator[Array | None]:
     """The image of each of the result's rows, where `frames` has one."""
     remaining, frame = iter(frames), None
+    same_ns = _SAME_FRAME * NS_PER_S / result.fps
     for time_s in result.time_s:
         stamp_ns = result.start_ns + round(time_s * NS_PER_S)
-        while frame is None or frame.stamp_ns < stamp_ns - _SAME_FRAME_NS:
+        while frame is None or frame.stamp_ns < stamp_ns - same_ns:
             if (following := next(remaining, None)) is None:
                 break
             frame = following
-        yield frame.rgb if frame and abs(frame.stamp_ns - stamp_ns) <= _SAME_FRAME_NS else None
+        yield frame.rgb if frame and abs(frame.stamp_ns - stamp_ns) <= same_ns else None
 
 
 class Painter:

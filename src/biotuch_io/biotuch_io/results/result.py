@@ -75,6 +75,7 @@ class Result:
     camera_matrix: Array = field(default_factory=_nothing)
     distortion: Array = field(default_factory=_nothing)
     image_size: Array = field(default_factory=_nothing)
+    fisheye: bool = False
     signal_time_s: Array = field(default_factory=_nothing)
     signal_ohm: Array = field(default_factory=_nothing)
     note_time_s: Array = field(default_factory=_nothing)
@@ -136,7 +137,7 @@ class Result:
             return Camera.guess(640, 480)
         (fx, _, cx), (_, fy, cy), _ = self.camera_matrix.tolist()
         width, height = self.image_size.tolist()
-        return Camera(width, height, fx, fy, cx, cy, tuple(self.distortion.tolist()))
+        return Camera(width, height, fx, fy, cx, cy, tuple(self.distortion.tolist()), fisheye=self.fisheye)
 
     def body(self, row: int) -> Body:
         return self._body(self.poses, self.trans, row)

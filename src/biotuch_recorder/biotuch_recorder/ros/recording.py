@@ -45,7 +45,7 @@ class Recording:
             self._taps.open(topic, TUNING.depth, raw=True)
         self._diagnostics = self._taps.open(topics.DIAGNOSTICS, TUNING.depth, raw=False)
         self._images = self._open_images(published_image_topic(node, topics.IMAGE))
-        self._jpeg_topic = node.resolve_topic_name(topics.COMPRESSED_IMAGE.name)
+        self._jpeg_topic = f"{node.resolve_topic_name(topics.IMAGE.name)}/compressed"
         self._flushed = time.monotonic()
 
     def collect(self) -> None:

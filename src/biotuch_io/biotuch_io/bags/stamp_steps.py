@@ -1,0 +1,76 @@
+"""One topic of a bag with rising stamps, though its clock stepped back."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from statistics import median_low
+from typing import Any, NamedTuple
+
+from biotuch_core.streams import JUMP_NS
+
+
+@dataclass(frozen=True)
+class StepTuning:
+    remembered: int = 15
+    """Messages over which the usual period, and the usual lag from stamp to arrival, are taken."""
+    following_periods: float = 1.6
+    """A message that is behind has stepped back if the next follows it within this. If not, it was merely late."""
+
+
+TUNING = StepTuning()
+
+
+class Stamped(NamedTuple):
+    stamp_ns: int
+    received_ns: int
+    value: Any
+
+
+class StampSteps:
+    """After a step back, the times of arrival say how far to move the later stamps on."""
+
+    def __init__(self) -> None:
+        self.steps_ns: list[int] = []
+        """The size of each step so far."""
+        self._shift_ns = 0
+        self._stamps_ns: deque[int] = deque(maxlen=TUNING.remembered)
+        self._lags_ns: deque[int] = deque(maxlen=TUNING.remembered)
+
+    def rising(self, records: Iterable[Stamped]) -> Iterator[tuple[int, Stamped]]:
+        """Each record with its true stamp. Late and repeated ones are left out, as is one that leaps ahead alone."""
+        for record, following in pairwise(chain(records, [Stamped(-1, -1, None)])):
+            newest_ns = self._stamps_ns[-1] if self._stamps_ns else None
+            to_next_ns = following.stamp_ns - record.stamp_ns
+            if to_next_ns < -JUMP_NS and following.stamp_ns + self._shift_ns > (newest_ns or 0):
+                continue
+            if newest_ns is not None and record.stamp_ns + self._shift_ns <= newest_ns:
+                if not self._follows_step(record, to_next_ns, newest_ns):
+                    continue
+            elif self._shift_ns and newest_ns is not None:
+                self._follow_return(record, newest_ns)
+            self._stamps_ns.append(record.stamp_ns + self._shift_ns)
+            self._lags_ns.append(record.received_ns - self._stamps_ns[-1])
+            yield self._stamps_ns[-1], record
+
+    def _period_ns(self, otherwise_ns: int) -> int:
+        return median_low([later - earlier for earlier, later in pairwise(self._stamps_ns)] or [otherwise_ns])
+
+    def _follows_step(self, record: Stamped, to_next_ns: int, newest_ns: int) -> bool:
+        period_ns, stamp_ns = self._period_ns(to_next_ns), record.stamp_ns + self._shift_ns
+        if stamp_ns == newest_ns or not 0 < to_next_ns < TUNING.following_periods * period_ns:
+            return False
+        due_ns = record.received_ns - median_low(self._lags_ns)
+        if due_ns <= newest_ns:  # The recorder's own clock went back too.
+            due_ns = newest_ns + period_ns
+            self._lags_ns.clear()
+        self.steps_ns.append(due_ns - stamp_ns)
+        self._shift_ns += due_ns - stamp_ns
+        return True
+
+    def _follow_return(self, record: Stamped, newest_ns: int) -> None:
+        """If the clock has stepped forward again, less of the shift is needed, or none."""
+        needed_ns = record.received_ns - median_low(self._lags_ns) - record.stamp_ns
+        period_ns, leap_ns = self._period_ns(0), record.stamp_ns + self._shift_ns - newest_ns
+        if leap_ns > 2 * period_ns and needed_ns < self._shift_ns - period_ns:
+            self._shift_ns = max(needed_ns if needed_ns > period_ns else 0, newest_ns + 1 - record.stamp_ns)
