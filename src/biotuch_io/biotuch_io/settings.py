@@ -48,5 +48,5 @@ class SignalLayout(Settings):
     start: str = setting(
         "auto",
         "The file's time, in seconds, at the first video frame, or 'first' for its first sample. "
-        "'auto' is 0, unless the times are ticks or dates",
+        "'auto' is 0, unless the times are ticks, dates, times of day or a serial monitor's",
     )

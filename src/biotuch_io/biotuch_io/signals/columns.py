@@ -55,6 +55,10 @@ def is_unit(text: str) -> bool:
     return words(text) <= {*_UNIT_WORDS, "ohm", "ohms", "kohm", "hz", "deg", "rad"}
 
 
+def is_known_name(text: str) -> bool:
+    return bool(words(text) & (_TIME | _MAGNITUDE | _REAL | _IMAGINARY | _LOOSELY_MAGNITUDE))
+
+
 def choose_columns(names: Sequence[str], layout: SignalLayout) -> Columns:
     """A column without a name has an empty one."""
     named = [words(name) for name in names]

@@ -16,6 +16,7 @@ from biotuch_io.signals.columns import words
 SUFFIXES = (".npz", ".npy", ".mat")
 _PIECE_ROWS = 1 << 18
 _MOST_COLUMNS = 8
+_LARGEST_BYTES = 4 * 2**30
 
 
 class Arrays:
@@ -71,10 +72,12 @@ def _load(path: Path) -> dict[str, Any]:
     try:
         if path.suffix.lower() == ".mat":
             return dict(matlab.loadmat(path, simplify_cells=True))
-        loaded = np.load(path, allow_pickle=False)
+        loaded = np.load(path, "r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return {"": loaded}
         with loaded:
+            if sum(member.file_size for member in loaded.zip.infolist()) > _LARGEST_BYTES:
+                raise BioTuchError("it unpacks to more than the limit of 4 GiB: split it, or save it as .npy or CSV")
             return dict(loaded)
     except NotImplementedError:
         raise BioTuchError("it is a MATLAB 7.3 file: save it again with save(..., '-v7')") from None

@@ -1,27 +1,25 @@
 """A recording of impedance as a file: a text table, a LabOne export, a MATLAB file or NumPy arrays."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from biotuch_core.errors import BioTuchError, existing_file, log
 from biotuch_core.records import NS_PER_S, Array, ImpedanceBlock
-from biotuch_core.signals import GAP_NS, SLOWEST_RATE_HZ, Signal, even_blocks, sample_stamps_ns
+from biotuch_core.signals import Signal, sample_stamps_ns
 
 from biotuch_io.atomic import atomic_path
-from biotuch_io.settings import NS_PER_UNIT, SignalLayout
+from biotuch_io.settings import SignalLayout
 from biotuch_io.signals import signal_arrays
-from biotuch_io.signals.columns import LABONE_CLOCK_HZ, SWEEP, Columns, choose_columns, is_labone, time_unit
+from biotuch_io.signals.columns import LABONE_CLOCK_HZ, SWEEP, choose_columns
+from biotuch_io.signals.monitor_logs import board_unit, is_counter
 from biotuch_io.signals.tables import Table
+from biotuch_io.signals.timeline import Timeline
 
-FASTEST_RATE_HZ = 1e6
 MOST_SAMPLES = 1_000_000_000
 """4 GB in memory, or 20 hours at 13.4 kHz."""
-LONGEST_S = 7 * 86_400
-_DATE_S = 1e6
-"""A first time beyond this is a date, not the time since the video began."""
+_FEWEST_ROWS = 10
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".h5", ".hdf5")
 
 
@@ -53,7 +51,7 @@ def write_signal(path: Path, signal: Signal) -> None:
 def _read_blocks(path: Path, layout: SignalLayout) -> Iterator[ImpedanceBlock]:
     source, layout = _open(path, layout)
     columns = choose_columns(source.names, layout)
-    timeline = _Timeline(source, columns, layout)
+    timeline = Timeline(source, columns, layout)
     count = untimed = 0
     for piece in source.pieces(columns.used):
         if columns.frequency is not None and _varies(piece[columns.frequency]):
@@ -68,8 +66,9 @@ def _read_blocks(path: Path, layout: SignalLayout) -> Iterator[ImpedanceBlock]:
         untimed += np.count_nonzero(~timed & np.isfinite(magnitude_ohm))
         if timed.any():
             yield from timeline.blocks(times[timed], magnitude_ohm[timed])
+    untimed += timeline.damaged
     if untimed > max(2, count // 100):
-        raise BioTuchError(f"{untimed} rows have a value but no readable time: use plain numbers, or ISO dates")
+        raise BioTuchError(f"{untimed} rows have a value but no readable time: use numbers, dates or times of day")
     if untimed:
         log.warning("'%s': %d rows without a readable time were skipped", path, untimed)
 
@@ -87,86 +86,33 @@ def _open(path: Path, layout: SignalLayout) -> tuple[Table | signal_arrays.Array
     table = Table(path)
     if "sweep frequency" in table.preamble.lower():
         raise BioTuchError(SWEEP)
-    return table, layout
+    return table, _with_board_clock(table, layout) if table.log.has_host_time else layout
+
+
+def _with_board_clock(table: Table, layout: SignalLayout) -> SignalLayout:
+    """A board's own time beats the host's, which has the delays of USB. Any other counter is no magnitude."""
+    piece = next(table.pieces(range(len(table.names))), {})
+    for column in range(1, len(piece)):
+        if not is_counter(piece[column]):
+            continue
+        unit = board_unit(piece[column], piece[0])
+        is_chosen = layout.time_column.casefold() in ("", str(column + 1), table.names[column].casefold())
+        if unit and is_chosen:
+            unit = unit if layout.time_unit == "auto" else layout.time_unit
+            layout = dataclasses.replace(layout, time_column=str(column + 1), time_unit=unit)
+        elif not table.names[column]:
+            table.names[column] = "index"
+    return dataclasses.replace(layout, time_column=layout.time_column or "1")
+
+
+def is_signal(path: Path) -> bool:
+    """Whether a file could be one, as notes in a .txt could not. Only its start is read."""
+    try:
+        return path.suffix.lower() in signal_arrays.SUFFIXES or len(Table(path).sample) > _FEWEST_ROWS
+    except BioTuchError:
+        return False
 
 
 def _varies(values: Array) -> bool:
     values = values[np.isfinite(values)]
     return len(np.unique(values[:1000])) > 3 and bool(values.max() > 1.1 * values.min())
-
-
-class _Timeline:
-    """Turns a file's times into stamps. The first piece settles the unit, the origin and the period."""
-
-    def __init__(self, source: Table | signal_arrays.Arrays, columns: Columns, layout: SignalLayout) -> None:
-        self._start = layout.start
-        self._ns_per_unit = 0.0
-        self._from_first = False
-        if columns.time is None:
-            self._ns_per_unit = NS_PER_S / layout.sample_rate_hz
-        elif source.holds_clock_times(columns.time):
-            self._ns_per_unit = NS_PER_S
-        elif (unit := time_unit(source.names, columns.time, layout)) == "ticks":
-            clock_hz = layout.clock_hz or LABONE_CLOCK_HZ * is_labone(source.names)
-            if not clock_hz:
-                raise BioTuchError("its time is in ticks: pass --clock-hz, which is 60e6 for an MFIA")
-            self._ns_per_unit, self._from_first = NS_PER_S / clock_hz, True
-        elif unit:
-            self._ns_per_unit = NS_PER_UNIT[unit]
-        self._origin = self._period_ns = 0.0
-        self._latest_ns: int | None = None
-
-    def blocks(self, times: Array, magnitude_ohm: Array) -> Iterator[ImpedanceBlock]:
-        if self._latest_ns is None:
-            self._settle(times)
-        since_ns = (times - self._origin) * self._ns_per_unit
-        if np.abs(since_ns).max() > LONGEST_S * NS_PER_S:
-            raise BioTuchError(f"its time {times[np.abs(since_ns).argmax()]:g} is over a week from its start")
-        stamps_ns = np.rint(since_ns).astype(np.int64)
-        steps_ns = np.diff(stamps_ns, prepend=stamps_ns[0] if self._latest_ns is None else self._latest_ns)
-        if steps_ns.min() < -GAP_NS:
-            raise BioTuchError(
-                f"its time goes back by {-steps_ns.min() / NS_PER_S:g} s to {times[steps_ns.argmin()]:g}: "
-                "keep one recording or trace in a file, in order of time"
-            )
-        if steps_ns.min() < 0:
-            order = np.argsort(stamps_ns, kind="stable")
-            stamps_ns, magnitude_ohm = stamps_ns[order], magnitude_ohm[order]
-        self._latest_ns = int(stamps_ns[-1])
-        return even_blocks(stamps_ns, magnitude_ohm, self._period_ns)
-
-    def _settle(self, times: Array) -> None:
-        steps = np.diff(times)
-        if not (steps > 0).any() or np.count_nonzero(steps < 0) > 0.9 * np.count_nonzero(steps):
-            raise BioTuchError("its time does not rise from row to row: sort it by time, or pass --time-column")
-        step = float(steps[np.abs(steps) <= 3 * np.median(steps[steps > 0])].clip(0).mean())
-        if not self._ns_per_unit and not 1 / FASTEST_RATE_HZ <= step <= 1.01 / SLOWEST_RATE_HZ:
-            raise BioTuchError(
-                f"its time rises by {step:g} a row, in no stated unit: pass --time-unit s|ms|us|ns|ticks"
-            )
-        self._ns_per_unit = self._ns_per_unit or NS_PER_S
-        self._period_ns = step * self._ns_per_unit
-        if not NS_PER_S / FASTEST_RATE_HZ <= self._period_ns <= 1.01 * NS_PER_S / SLOWEST_RATE_HZ:
-            raise BioTuchError(
-                f"its rate, {NS_PER_S / self._period_ns:g} Hz, is not from {SLOWEST_RATE_HZ} Hz to 1 MHz: "
-                "check --time-unit"
-            )
-        if np.median(steps[steps > 0]) * self._ns_per_unit > GAP_NS:
-            raise BioTuchError("its times are rounded too coarsely to place a touch: save them with more decimals")
-        self._origin = self._find_origin(float(times[0]))
-
-    def _find_origin(self, first: float) -> float:
-        first_s = first * self._ns_per_unit / NS_PER_S
-        if self._start == "first" or (self._start == "auto" and (self._from_first or abs(first_s) > _DATE_S)):
-            return first
-        if self._start == "auto":
-            if abs(first_s) > 1:
-                log.warning("the signal begins at %g s, and frame 0 is at 0: if not, pass --start first", first_s)
-            return 0.0
-        try:
-            start_s = float(self._start)
-        except ValueError:
-            start_s = math.nan
-        if not math.isfinite(start_s):
-            raise BioTuchError(f"--start must be a number of seconds or 'first', not '{self._start}'")
-        return start_s * NS_PER_S / self._ns_per_unit

@@ -1,11 +1,9 @@
 """Text tables of numbers, as instruments, spreadsheets and people save them, read a piece at a time."""
 
-import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +13,14 @@ import pandas as pd
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import Array
 
-from biotuch_io.signals.columns import is_unit
+from biotuch_io.signals.cells import COMPLEX, GROUPING, LONGEST_LINE, NUMBER, best_delimiter, cells_of, is_value
+from biotuch_io.signals.clock_times import CLOCK, ClockTimes
+from biotuch_io.signals.columns import is_known_name, is_unit, words
+from biotuch_io.signals.monitor_logs import HOST_TIME, LogLines
 
 _HEAD_BYTES = 1 << 17
 _SAMPLE_LINES = 400
 _PIECE_CHARACTERS = 1 << 21
-_LONGEST_LINE = 1 << 16
-_DELIMITERS = "\t;|, "
-_GROUPING = "[ '\u00a0\u202f\u2019]"
-_NUMBER = re.compile(
-    rf"[-+\u2212]?(\d+({_GROUPING}\d{{3}}(?!\d))*([.,]\d{{3}}(?=[.,]))*(\.\d*|,\d+)?|[.,]\d+)(e[-+]?\d+)?", re.I
-)
-_CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[ T]|\d+ days? )?\d+:\d\d:\d\d([.,]\d+)?(Z| ?[-+]\d\d:?\d\d)?")
-_REAL = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
-_COMPLEX = re.compile(rf"\(?([-+]?{_REAL})([-+]{_REAL})[ij]\)?", re.I)
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf", "-"}
 
 
@@ -44,22 +36,33 @@ class Table:
             raise BioTuchError("it is not a text table: save it as CSV")
         self._encoding = text.encoding
         lines = re.split(r"\r\n|\r|\n", str(text))
-        lines = lines[: min(_SAMPLE_LINES, max(1, len(lines) - 1))]
-        self._delimiter = max(_DELIMITERS, key=lambda delimiter: _fitness(lines[len(lines) // 2 :], delimiter))
-        rows = [_cells(line, self._delimiter) for line in lines]
+        lines = _first_lines(lines[: max(1, len(lines) - 1)])
+        usual_lines = [line for line in lines[len(lines) // 2 :] if line.strip()]
+        self.log = LogLines(usual_lines)
+        self._delimiter = "\t" if self.log.is_log else best_delimiter(usual_lines)
+        self._has_warned = False
+        as_saved, lines = lines, [*map(self.log.as_row, lines)] if self.log.is_log else lines
+        rows = [cells_of(line, self._delimiter) for line in lines]
         self._skipped_lines = _first_data_row(rows)
         self.preamble = "\n".join(lines[: self._skipped_lines])
-        data = [row for row in rows[self._skipped_lines :] if any(map(_is_value, row))]
+        data = [row for row in rows[self._skipped_lines :] if any(map(is_value, row))]
         self._width = Counter(map(len, data)).most_common(1)[0][0]
-        self._sample = [row for row in data if len(row) == self._width]
-        self.names = self._header(lines[: self._skipped_lines])
+        self.sample = [row for row in data if len(row) == self._width]
+        if len(self.sample) > 2 and CLOCK.fullmatch(self.sample[1][0]) and not CLOCK.fullmatch(self.sample[0][0]):
+            del self.sample[0]  # The capture began in the middle of a line.
+        self.names = self._header(lines[: self._skipped_lines]) if not self.log.is_log else self._log_names(as_saved)
 
     def holds_clock_times(self, column: int) -> bool:
-        return bool(_CLOCK.fullmatch(self._sample[0][column]))
+        return bool(CLOCK.fullmatch(self.sample[0][column]))
+
+    def has_other_zero(self, column: int) -> bool:
+        """Whether this time column is known not to count from the video's start."""
+        return not self._clock(column).is_elapsed if self.holds_clock_times(column) else self.log.has_host_time
 
     def pieces(self, columns: Sequence[int]) -> Iterator[dict[int, Array]]:
         """The columns as float64, a few megabytes at a time. Clock times become seconds, and other text NaN."""
-        decimal = _decimal_mark([row[column] for row in self._sample for column in columns])
+        decimal = _decimal_mark([row[column] for row in self.sample for column in columns])
+        clocks = {column: self._clock(column) for column in columns if self.holds_clock_times(column)}
         for text in self._texts():
             try:
                 frame = pd.read_csv(
@@ -74,54 +77,79 @@ class Table:
                 )
             except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
                 raise BioTuchError(f"its rows cannot be read: {error}") from None
-            yield {column: self._numbers(frame[column], column, decimal) for column in columns}
+            numbers = {
+                column: self._numbers(frame[column], column, decimal) for column in columns if column not in clocks
+            }
+            yield numbers | {
+                column: clock.seconds(frame[column].astype(str).str.strip()) for column, clock in clocks.items()
+            }
+
+    def _clock(self, column: int) -> ClockTimes:
+        is_wall_clock = self.log.has_host_time and self.names[column] == HOST_TIME
+        return ClockTimes(self.sample[0][column], "elapsed" in words(self.names[column]), is_wall_clock)
+
+    def _log_names(self, lines: list[str]) -> list[str]:
+        """A log's columns are named by their labels, or by a line that the board or the logger wrote above them."""
+        above = [self.log.as_row(line) for line in lines[: self._skipped_lines] if line.strip()][-1:]
+        headers = [line.split("\t") for line in above] + [line.split() for line in above]
+        width = self._width - self.log.has_host_time
+        names = [""] * self._width
+        for given in (*reversed(headers), self.log.labels):
+            if len(given) in (width, self._width) and any(map(is_known_name, given)):
+                names = given
+        names = [HOST_TIME] * (self._width - len(names)) + names
+        for column, name in enumerate(names):
+            if not name and not any(is_value(row[column]) for row in self.sample):
+                names[column] = "unnamed"  # such as a logger's INFO
+        return [names[0] or HOST_TIME, *names[1:]] if self.log.has_host_time else names
 
     def _texts(self) -> Iterator[str]:
         with self._path.open(encoding=self._encoding, errors="replace") as file:
             for _ in range(self._skipped_lines):
                 file.readline()
             before = ""
-            while text := file.read(_PIECE_CHARACTERS) + file.readline(_LONGEST_LINE):
+            while text := file.read(_PIECE_CHARACTERS) + file.readline(LONGEST_LINE):
                 if not text.endswith("\n"):
-                    *_, previous, last = ("\n" + before[-_LONGEST_LINE:] + text).rsplit("\n", 2)
-                    if len(last) >= _LONGEST_LINE:
-                        raise BioTuchError(f"it has a line of over {_LONGEST_LINE} characters")
+                    *_, previous, last = ("\n" + before[-LONGEST_LINE:] + text).rsplit("\n", 2)
+                    if len(last) >= LONGEST_LINE:
+                        raise BioTuchError(f"it has a line of over {LONGEST_LINE} characters")
                     if len(last) < len(previous) and last.strip():
-                        log.warning("'%s': the last row, '%s', is half written: dropped", self._path, last[:60])
-                        text = text.removesuffix(last)
+                        if not self._has_warned:
+                            log.warning("'%s': the last row, '%s', is half written: dropped", self._path, last[:60])
+                        text, self._has_warned = text.removesuffix(last), True
+                before = text
+                if self.log.is_log:
+                    text = "\n".join(map(self.log.as_row, text.split("\n")))
                 if self._width == 1 or self._delimiter in text:
                     yield text.removeprefix("\ufeff")
-                before = text
 
     def _numbers(self, cells: Any, column: int, decimal: str) -> Array:
         if cells.dtype.kind in "fiu":
             return np.asarray(cells, np.float64)
         cells = cells.astype(str).str.strip()
-        if self.holds_clock_times(column):
-            return _seconds(cells.str.replace(",", "."), self._sample[0][column].replace(",", "."))
-        if _COMPLEX.fullmatch(self._sample[0][column]):
-            parts = cells.str.extract(f"^{_COMPLEX.pattern}$", flags=re.I).astype(float)
+        if COMPLEX.fullmatch(self.sample[0][column]):
+            parts = cells.str.extract(f"^{COMPLEX.pattern}$", flags=re.I).astype(float)
             return np.asarray(np.hypot(parts[0], parts[1]), np.float64)
-        grouping = f"{_GROUPING}|[{'.' if decimal == ',' else ','}]"
+        grouping = f"{GROUPING}|[{'.' if decimal == ',' else ','}]"
         cells = cells.str.replace(rf"(?<=\d)({grouping})(?=\d{{3}}(?!\d))", "", regex=True)
         cells = cells.str.replace(decimal, ".").str.replace("\u2212", "-")
         return np.asarray(pd.to_numeric(cells, errors="coerce"), np.float64)
 
     def _header(self, lines: list[str]) -> list[str]:
         """The nearest line above the data that names its columns, joined with a line of units if there is one."""
-        filled = max(index + 1 for row in self._sample for index, cell in enumerate(row) if cell)
+        filled = max(index + 1 for row in self.sample for index, cell in enumerate(row) if cell)
         units = [""] * self._width
         for line in reversed(lines):
-            splits = (_cells(line.lstrip("#% \ufeff"), delimiter) for delimiter in self._delimiter + ",;\t")
+            splits = (cells_of(line.lstrip("#% \ufeff"), delimiter) for delimiter in self._delimiter + ",;\t")
             names = next((cells for cells in splits if len(cells) >= filled and any(cells)), None)
-            if names is None or any(map(_is_value, names)) or (self._delimiter == " " and len(names) > self._width):
+            if names is None or any(map(is_value, names)) or (self._delimiter == " " and len(names) > self._width):
                 continue
             names = [f"{name} {unit}".strip() for name, unit in zip(names + units, units, strict=False)]
             if any(units) or not all(map(is_unit, names)):
                 return names
             units = names
-        above = _cells(lines[-1], self._delimiter) if lines else []
-        if 1 < len(above) < filled and self._delimiter != " " and not any(map(_is_value, above)):
+        above = cells_of(lines[-1], self._delimiter) if lines else []
+        if 1 < len(above) < filled and self._delimiter != " " and not any(map(is_value, above)):
             raise BioTuchError(
                 f"its header names {len(above)} columns but its rows have {filled}: "
                 "name every column, and with decimal commas put ';' between them"
@@ -129,27 +157,16 @@ class Table:
         return units
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        return re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line)
-    row = next(csv.reader([line[:_LONGEST_LINE]], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in row]
-
-
-def _is_value(cell: str) -> bool:
-    return len(cell) < 64 and any(pattern.fullmatch(cell) for pattern in (_NUMBER, _CLOCK, _COMPLEX))
-
-
-def _fitness(lines: list[str], delimiter: str) -> float:
-    """Values count for a delimiter, and numbers that it leaves stuck together count against it."""
-    cells = [cell for line in lines for cell in _cells(line, delimiter)]
-    return sum(1 if _is_value(cell) else -0.5 * bool(re.search(r"\d", cell)) for cell in cells)
+def _first_lines(lines: list[str]) -> list[str]:
+    """Up to the `_SAMPLE_LINES`th that is not empty."""
+    filled = [index for index, line in enumerate(lines) if line.strip()]
+    return lines[: filled[:_SAMPLE_LINES][-1] + 1] if filled else lines
 
 
 def _first_data_row(rows: list[list[str]]) -> int:
     """The first of two rows running that have values where most rows do."""
     filled = [(index, row) for index, row in enumerate(rows) if any(row)]
-    patterns = Counter(tuple(i for i, cell in enumerate(row) if _is_value(cell)) for _, row in filled)
+    patterns = Counter(tuple(i for i, cell in enumerate(row) if is_value(cell)) for _, row in filled)
     del patterns[()]
     if not patterns:
         raise BioTuchError(f"it has no rows of numbers in its first {_SAMPLE_LINES} lines")
@@ -157,7 +174,7 @@ def _first_data_row(rows: list[list[str]]) -> int:
 
     def is_data(row: list[str]) -> bool:
         cells = [row[i] for i in usual if i < len(row) and row[i].lower() not in _MISSING]
-        return len(row) > usual[-1] and bool(cells) and all(map(_is_value, cells))
+        return len(row) > usual[-1] and bool(cells) and all(map(is_value, cells))
 
     data = [is_data(row) for _, row in filled]
     firsts = [index for (index, _), this, after in zip(filled, data, [*data[1:], True], strict=True) if this and after]
@@ -167,16 +184,10 @@ def _first_data_row(rows: list[list[str]]) -> int:
 
 
 def _decimal_mark(cells: list[str]) -> str:
-    marked = [cell for cell in cells if _NUMBER.fullmatch(cell) and re.search("[.,]", cell)]
+    marked = [cell for cell in cells if NUMBER.fullmatch(cell) and re.search("[.,]", cell)]
     telling = [cell for cell in marked if not re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", cell)]
     if telling:
         return "," if 2 * sum(cell.rfind(",") > cell.rfind(".") for cell in telling) > len(telling) else "."
     if unclear := [cell for cell in marked if "," in cell]:
         raise BioTuchError(f"the comma in '{unclear[0]}' could mark decimals or thousands: save it with decimal points")
     return "."
-
-
-def _seconds(cells: Any, first: str) -> Array:
-    parse = partial(pd.to_datetime, format="ISO8601", utc=True) if "-" in first[:5] else pd.to_timedelta
-    times = parse(pd.concat([pd.Series([first]), cells]), errors="coerce")
-    return np.asarray((times - times.iloc[0]).dt.total_seconds(), np.float64)[1:]
