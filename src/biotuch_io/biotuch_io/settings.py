@@ -7,7 +7,9 @@ from biotuch_core.settings import Settings, setting
 
 FPS_LIMITS = (0.1, 1000)
 USUAL_FPS = 30.0
-ESTIMATORS = ("authors", "multi-hmr", "smpler-x", "aios", "smpl")
+EXPORT_NAMES = {"amass": "amass.npz", "authors": "authors", "gltf": "body.glb", "video": "overlay.mp4"}
+"""What each form of export is called beside its result."""
+ESTIMATORS = ("authors", "multi-hmr", "smpler-x", "aios", "easymocap", "smpl")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,13 @@ class InputSettings(Settings):
 
 
 NS_PER_UNIT = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
+_UNIX_NS = (1.2e18, 2.2e18)
+"""From 2008 to 2039."""
+
+
+def unix_ns_per_unit(time: float) -> float:
+    """The unit of a Unix time, which its size tells. 0 for any other number."""
+    return next((ns for ns in NS_PER_UNIT.values() if _UNIX_NS[0] <= time * ns <= _UNIX_NS[1]), 0.0)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,11 @@
 
 import json
 import pickle
+import zipfile
+from collections import defaultdict
 
+import cv2
+import joblib
 import numpy as np
 import pytest
 import torch
@@ -10,11 +14,13 @@ from biotuch_body.model import load_body_model
 from biotuch_body.model.axes import Y_UP_FROM_OPTICAL, Z_UP_FROM_OPTICAL, rotated
 from biotuch_body.model.joints import JOINT, POSE_PARTS
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import Body
+from biotuch_core.records import Body, Camera, Frame
+from biotuch_io.importers.body_parameters import SMPL_PELVIS_M
 from biotuch_io.importers.inputs import Input, open_input
 from biotuch_io.importers.numbered import read_contact_frames
 from biotuch_io.importers.openpose import read_keypoints
 from biotuch_io.settings import InputSettings
+from biotuch_io.video import VideoWriter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -81,6 +87,7 @@ def test_smpler_x_adds_the_hand_mean_and_has_a_camera_for_each_crop(tmp_path, sm
         meta = {"focal": [9000 * zoom] * 2, "princpt": [500, 400]}
         (tmp_path / f"meta/{frame:05}_0.json").write_text(json.dumps(meta))
     first, second = read(tmp_path, smplx)
+    assert (first.stamp_ns, second.stamp_ns) == (0, round(1e9 / 30))
     assert_same(smplx, first.body, person())
     np.testing.assert_allclose(second.body.trans, person().trans, atol=1e-6)
 
@@ -105,7 +112,7 @@ def test_smpl_rotation_matrices_give_the_body_with_relaxed_hands(tmp_path, smplx
 def test_amass_in_either_world_faces_the_camera(tmp_path, smplx, world_from_optical):
     world = rotated(smplx, person(), world_from_optical)
     poses, trans = np.tile(world.pose_rotvecs.ravel(), (3, 1)), np.tile(world.trans, (3, 1))
-    np.savez(tmp_path / "walk.npz", poses=poses, trans=trans, betas=world.betas, mocap_frame_rate=120, gender="male")
+    np.savez(tmp_path / "walk.npz", poses=poses, trans=trans, betas=world.betas, mocap_frame_rate=120, gender="neutral")
     estimates = read(tmp_path / "walk.npz", smplx)
     assert estimates[1].stamp_ns == round(1e9 / 120)
     assert_same(smplx, Body(estimates[0].body.pose_rotvecs, person().trans, world.betas), person())
@@ -171,8 +178,152 @@ def test_a_passer_by_who_is_seen_first_or_left_alone_is_not_taken_for_the_person
     assert places[2:] == [0.0, None, 0.9, 0.9]
 
 
-def test_a_digit_before_the_frame_number_is_refused_not_taken_for_a_crowd(tmp_path, smplx):
+def test_a_digit_before_the_frame_number_is_not_taken_for_a_crowd(tmp_path, smplx):
     for frame in range(3):
         dump(tmp_path / f"S1_{frame:05}.pkl", [multi_hmr(smplx, person())])
-    with pytest.raises(BioTuchError, match="both frame 1"):
+    assert [estimate.stamp_ns for estimate in read(tmp_path, smplx, fps=10)] == [0, 10**8, 2 * 10**8]
+
+
+def film(path, count, fps=25, size=(64, 48)):
+    with VideoWriter(path, fps) as video:
+        for frame in range(count):
+            video.write(Frame(round(frame * 1e9 / fps), np.zeros((size[1], size[0], 3), np.uint8)))
+    return path
+
+
+def with_fingers(body, fingers):
+    body.pose_rotvecs[22:25], body.pose_rotvecs[25:] = 0, np.reshape(fingers, (-1, 3))
+    return body
+
+
+def test_the_lines_for_multi_hmr_and_tuch_give_files_that_are_read(tmp_path, smplx):
+    (tmp_path / "hmr/params").mkdir(parents=True)
+    keys = "rotvec", "shape", "expression", "transl_pelvis"
+    torch.save([{key: multi_hmr(smplx, person())[key] for key in keys}], tmp_path / "hmr/params/000007.jpg.pt")
+    assert_same(smplx, read(tmp_path / "hmr", smplx)[0].body, person())
+
+    (tmp_path / "tuch/params").mkdir(parents=True)
+    rotmats = torch.tensor(Rotation.from_rotvec(person().pose_rotvecs[:24]).as_matrix()[None])
+    torch.save({"pred_rotmat": rotmats}, tmp_path / "tuch/params/000007.pt")
+    wanted = Body(with_fingers(person(), smplx.hand_means).pose_rotvecs, np.zeros(3), np.zeros(10))
+    assert_same(smplx, read(tmp_path / "tuch", smplx)[0].body, wanted)
+
+
+def test_the_folder_that_aios_writes_is_read_with_its_images(tmp_path, smplx):
+    for folder in ("temp_img", "res_img"):
+        (tmp_path / folder).mkdir()
+        cv2.imwrite(str(tmp_path / folder / "000000.png"), np.zeros((48, 64, 3), np.uint8))
+    dump(tmp_path / "predictions/000000_personId_0.pkl", {"params": parts(person(), smplx.hand_means)})
+    (estimate,) = read(tmp_path, smplx)
+    assert_same(smplx, estimate.body, person())
+    assert (estimate.stamp_ns, estimate.camera.width) == (0, 64)
+
+
+def test_gvhmr_has_mean_hands_and_the_times_of_its_video(tmp_path, smplx):
+    (folder := tmp_path / "take").mkdir()
+    body = with_fingers(person(), smplx.hand_means)
+    incam = {
+        key: torch.tensor(parts(body)[key]).repeat(3, 1) for key in ("body_pose", "betas", "global_orient", "transl")
+    }
+    matrix = torch.tensor([[80.0, 0, 32], [0, 80, 24], [0, 0, 1]]).repeat(3, 1, 1)
+    torch.save({"smpl_params_incam": incam, "K_fullimg": matrix, "net_outputs": {}}, folder / "hmr4d_results.pt")
+    film(folder / "0_input_video.mp4", 3, 30)
+    (tmp_path / "take.csv").touch()
+    with pytest.raises(BioTuchError, match="--video FILE or --fps"):
+        open_input(Input(folder).with_companions(), smplx, InputSettings(), 0)
+    source = open_input(Input(folder).with_companions(), smplx, InputSettings(fps=50), 0)
+    assert (
+        [each.stamp_ns for each in source.frames()] == [each.stamp_ns for each in source.estimates()] == [0, 2e7, 4e7]
+    )
+    film(tmp_path / "take.mp4", 3)
+    for path in (folder, folder / "hmr4d_results.pt"):
+        last = open_input(Input(path).with_companions(), smplx, InputSettings(), 0).estimates()[-1]
+        assert (last.stamp_ns, last.camera) == (8e7, Camera(64, 48, 80, 80, 32, 24, calibrated=False))
+        assert_same(smplx, last.body, body)
+    with pytest.raises(BioTuchError, match="has 2 frames"):
+        open_input(Input(folder, video=film(tmp_path / "other.mp4", 2)), smplx, InputSettings(), 0).estimates()
+
+
+@pytest.mark.parametrize("compress", [0, 3])
+def test_wham_keeps_its_frames_its_person_and_the_place_of_the_pelvis(tmp_path, smplx, compress):
+    results, near = defaultdict(dict), person(0.8, 3.0)
+    for track, (body, frames) in enumerate([(person(-0.8, 5.0), [2, 3, 4, 5]), (near, [2, 3, 5])]):
+        values = {
+            "pose": body.pose_rotvecs[:24].ravel(),
+            "trans": body.trans,
+            "betas": body.betas,
+            "verts": np.ones((9, 3)),
+        }
+        results[np.int64(track)] = {key: np.float32([value] * len(frames)) for key, value in values.items()}
+        results[np.int64(track)]["frame_ids"] = np.array(frames)
+    joblib.dump(results, tmp_path / "wham_output.pkl", compress)
+    estimates = read(tmp_path, smplx)
+    assert [estimate.body is not None for estimate in estimates] == [False, False, True, True, False, True]
+    trans = SMPL_PELVIS_M + near.trans - smplx.rest_joints(np.zeros(10))[0]
+    assert_same(smplx, estimates[-1].body, Body(with_fingers(near, smplx.hand_means).pose_rotvecs, trans, np.zeros(10)))
+
+
+@pytest.mark.parametrize(("fps", "numbers"), [(25, [1, 2]), (120, [3, 5])])
+def test_prompthmr_comes_back_from_its_world_and_its_smaller_slower_video(tmp_path, smplx, fps, numbers):
+    body, turn, shift = (
+        with_fingers(person(), np.zeros(90)),
+        Rotation.from_rotvec([2.9, 0.3, -0.2]),
+        np.array([1, 2, 3.0]),
+    )
+    world = rotated(smplx, body, turn.as_matrix())
+    values = {"pose": world.pose_rotvecs.ravel(), "shape": body.betas, "trans": world.trans + shift}
+    people = {
+        1: {"frames": np.array([1, 2]), "smplx_world": {key: np.float32([each] * 2) for key, each in values.items()}}
+    }
+    moves = {"Rcw": np.float32([turn.inv().as_matrix()] * 3), "Tcw": np.float32([-turn.inv().apply(shift)] * 3)}
+    camera = {"img_focal": np.int64(32), "img_center": [16.0, 12.0]}
+    joblib.dump({"people": people, "camera": camera, "camera_world": moves}, tmp_path / "results.pkl")
+    given = Input(tmp_path, video=film(tmp_path / "clip.mp4", numbers[-1] + 1, fps))
+    source = open_input(given, smplx, InputSettings(), 0)
+    nobody, *seen = source.estimates()
+    assert (nobody.body, [source.frame_number(each.stamp_ns) for each in seen], seen[0].camera.fx) == (
+        None,
+        numbers,
+        64,
+    )
+    assert_same(smplx, seen[0].body, body)
+
+
+@pytest.mark.parametrize("wrap", [lambda people: people, lambda people: {"annots": people}])
+def test_easymocap_turns_about_the_origin_and_has_six_values_a_hand(tmp_path, smplx, wrap):
+    weights, unturned = np.linspace(-1, 1, 12).reshape(2, 6), person()
+    unturned.pose_rotvecs[25:] = np.einsum("hc,hcv->hv", weights, smplx.hand_components[:, :6]).reshape(-1, 3)
+    unturned.pose_rotvecs[0], unturned.trans[:] = 0, 0
+    poses = [*unturned.pose_rotvecs[:22].flat, *weights.flat, *unturned.pose_rotvecs[22:25].flat]
+    saved = {"id": 0, "Rh": [[2.9, 0.3, -0.2]], "Th": [[0.1, 0.2, 3]], "poses": [poses], "shapes": [[*unturned.betas]]}
+    (tmp_path / "smpl").mkdir()
+    (tmp_path / "smpl/000004.json").write_text(json.dumps(wrap([saved])))
+    wanted = Rotation.from_rotvec(saved["Rh"][0]).apply(smplx.vertices(unturned)) + saved["Th"]
+    np.testing.assert_allclose(smplx.vertices(read(tmp_path, smplx)[0].body), wanted, atol=1e-5)
+
+
+def test_other_names_are_read_and_unknown_ones_are_never_dropped_silently(tmp_path, smplx, caplog):
+    names = {"global_orient": "root_pose", "left_hand_pose": "lhand_pose", "right_hand_pose": "rhand_pose"}
+    path = tmp_path / "initialization/0.pkl"
+    dump(path, {names.get(key, key): value for key, value in parts(person()).items()} | {"scale": 1.1})
+    assert_same(smplx, read(tmp_path, smplx)[0].body, person())
+    assert "not used: scale" in caplog.text
+    dump(path, {key.replace("left_hand", "hand_l"): value for key, value in parts(person()).items()})
+    with pytest.raises(BioTuchError, match="'hand_l_pose' is not known"):
         read(tmp_path, smplx)
+
+
+@pytest.mark.parametrize("gender", ["female", b"female", np.array(["F"])])
+def test_another_genders_parameters_ask_for_its_model(tmp_path, smplx, gender):
+    np.savez(tmp_path / "walk.npz", poses=person().pose_rotvecs.reshape(1, -1), gender=gender)
+    dump(tmp_path / "take/initialization/0.pkl", parts(person()) | {"gender": gender})
+    for name in ("walk.npz", "take"):
+        with pytest.raises(BioTuchError, match="SMPLX_FEMALE"):
+            read(tmp_path / name, smplx)
+
+
+def test_too_many_frames_are_refused_from_the_header_alone(tmp_path, smplx):
+    with zipfile.ZipFile(tmp_path / "long.npz", "w") as archive, archive.open("poses.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f2", "fortran_order": False, "shape": (2_000_001, 165)})
+    with pytest.raises(BioTuchError, match="limit of 2,000,000 frames"):
+        read(tmp_path / "long.npz", smplx)

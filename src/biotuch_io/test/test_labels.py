@@ -27,6 +27,7 @@ from biotuch_io.exports.forms import FORMS
 from biotuch_io.results.folder import save_folder
 from biotuch_io.results.result import LABEL_KEYS, Result, frame_arrays, load_result, save_result
 from biotuch_io.results.touch_table import join_touch_tables, touch_table
+from biotuch_io.settings import EXPORT_NAMES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -163,7 +164,7 @@ def exported(model, tmp_path):
 
     def exported(form):
         frames = [FREE, NOBODY, touching((ON_FACE, ON_HAND), Doubt.RIVAL, left_knee=Doubt.UNSEEN)]
-        path = tmp_path / FORMS[form].usual_name
+        path = tmp_path / EXPORT_NAMES[form]
         FORMS[form].write(path, result_of(model, frames), model, ())
         return path
 

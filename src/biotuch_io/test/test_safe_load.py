@@ -2,10 +2,12 @@ import contextlib
 import os
 import pickle
 
+import joblib
 import numpy as np
 import pytest
 import torch
 from biotuch_core.errors import BioTuchError
+from biotuch_io.importers import safe_load
 from biotuch_io.importers.safe_load import load_data
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,6 +26,7 @@ class MakesFolder:
 
 SAVERS = {
     "plain.pkl": lambda path, data: path.write_bytes(pickle.dumps(data)),
+    "joblib.pkl": lambda path, data: joblib.dump({"first": VALUES, **data, "last": np.array([data], object)}, path),
     "objects.npy": lambda path, data: np.save(path, np.array(data, object)),
     "zipped.pt": lambda path, data: torch.save(data, path),
     "older.pt": lambda path, data: torch.save(data, path, _use_new_zipfile_serialization=False),
@@ -39,6 +42,17 @@ def test_pickled_arrays_come_back_equal(tmp_path, values, protocol):
     found = load_data(tmp_path / "a.pkl")
     np.testing.assert_array_equal(found["a"], values.T)
     assert found["n"] == 2
+    joblib.dump({"a": values.T, "b": [values]}, tmp_path / "a.pkl", compress=protocol % 2, protocol=protocol)
+    np.testing.assert_equal(load_data(tmp_path / "a.pkl"), {"a": values.T, "b": [values]})
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.pkl"])
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, name):
+    np.savez_compressed(tmp_path / "a.npz", a=np.zeros(10_000))
+    joblib.dump(np.zeros(10_000), tmp_path / "a.pkl", compress=3)
+    monkeypatch.setattr(safe_load, "LARGEST_BYTES", 10_000)
+    with pytest.raises(BioTuchError, match="limit of 1 GiB"):
+        load_data(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ["plain.pkl", "zipped.pt", "older.pt"])

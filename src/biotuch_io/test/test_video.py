@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Frame
+from biotuch_io.importers.inputs import Input, open_input
+from biotuch_io.settings import InputSettings
 from biotuch_io.video import Video, VideoWriter, container, read_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -81,8 +83,9 @@ def test_a_copy_that_stamps_frames_in_decoding_order_is_put_right(tmp_path):
 
 def test_a_given_rate_is_for_raw_streams_only(tmp_path, caplog):
     assert list(Video(film(tmp_path / "a.h264"), 50).frames())[-1].stamp_ns == 39 * 20 * MS
+    assert open_input(Input(tmp_path / "a.h264"), None, InputSettings(fps=50), 0).fps == 50
     assert not caplog.text
-    assert Video(film(tmp_path / "a.mp4"), 50).fps == 30
+    assert open_input(Input(film(tmp_path / "a.mp4")), None, InputSettings(fps=50), 0).fps == 30
     assert "--fps 50 is not used" in caplog.text
 
 

@@ -24,13 +24,15 @@ def refine(
     impedance: AnyPath | None = None,
     contacts: AnyPath | None = None,
     camera: AnyPath | None = None,
+    video: AnyPath | None = None,
     progress: bool = False,
     **options: Option,
 ) -> "Refinement":
-    """Close the contacts in a video, a bag, a folder of frames or estimates, or an AMASS-style npz. Writes nothing.
+    """Close the contacts in a video, a bag, a folder of frames, estimates, or an AMASS-style npz. Writes nothing.
 
-    `impedance` is a signal file, `contacts` a JSON list of frames, and `camera` a ROS calibration file. Those that are
-    not given are looked for beside `path`. Common options are `body_model`, `causal` and `camera_offset_s`.
+    `impedance` is a signal file, `contacts` a JSON list of frames, `camera` a ROS calibration file, and `video` the
+    one that another tool's estimates were made from. Those that are not given are looked for beside `path`.
+    Common options are `body_model`, `causal` and `camera_offset_s`.
     """
     from biotuch.api.arguments import as_inputs, refine_options
     from biotuch.api.refinement import Refinement
@@ -40,7 +42,7 @@ def refine(
     if isinstance(path, list | tuple):
         raise BioTuchError("refine takes one input: refine_all takes several")
     chosen = Options.checked(refine_options(options))
-    (given,) = as_inputs([path], impedance, contacts, camera)
+    (given,) = as_inputs([path], impedance, contacts, camera, video)
     take = open_take(given.with_companions(), chosen)
     return Refinement(refine_take(take, progress), take.model, take.source.frames)
 
@@ -53,6 +55,8 @@ def refine_all(
     impedance: AnyPath | None = None,
     contacts: AnyPath | None = None,
     camera: AnyPath | None = None,
+    video: AnyPath | None = None,
+    force: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
     report: bool = True,
@@ -61,7 +65,9 @@ def refine_all(
     """`refine` each source and save it as `output`/NAME, unless that is already done. This is `biotuch refine`.
 
     It prints a line for each. A source that fails does not stop the rest, and its outcome says why.
+    With `force`, what is done is done again.
     """
+    from biotuch_io.atomic import sole_writer
     from biotuch_io.results.touch_table import join_touch_tables
 
     from biotuch.api.arguments import as_inputs, refine_options
@@ -74,9 +80,11 @@ def refine_all(
         raise BioTuchError(f"--jobs must be 1 or more, not {jobs}")
     if folder.is_file():
         raise BioTuchError(f"-o '{folder}' is a file: name a folder")
-    outcomes = run_jobs(plan(as_inputs(sources, impedance, contacts, camera), folder, chosen, report), jobs, scheduler)
+    inputs = as_inputs(sources, impedance, contacts, camera, video)
+    outcomes = run_jobs(plan(inputs, folder, chosen, report, force), jobs, scheduler)
     if not all(outcome.failed for outcome in outcomes):
-        join_touch_tables(folder)
+        with sole_writer(folder):
+            join_touch_tables(folder)
     return outcomes
 
 

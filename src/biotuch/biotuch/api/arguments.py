@@ -48,28 +48,41 @@ def as_text(options: Mapping[str, Option]) -> dict[str, str]:
 def refine_options(options: Mapping[str, Option]) -> dict[str, str]:
     """`as_text`, once no name is a misspelling of a file's argument."""
     for name in options:
-        if near := difflib.get_close_matches(name, ("impedance", "contacts", "camera"), cutoff=0.8):
+        if near := difflib.get_close_matches(name, ("impedance", "contacts", "camera", "video"), cutoff=0.8):
             raise BioTuchError(f"unknown option '{name}': did you mean '{near[0]}'?")
     return as_text(options)
 
 
 def as_inputs(
-    sources: Iterable[AnyPath], impedance: AnyPath | None, contacts: AnyPath | None, camera: AnyPath | None
+    sources: Iterable[AnyPath],
+    impedance: AnyPath | None,
+    contacts: AnyPath | None,
+    camera: AnyPath | None,
+    video: AnyPath | None,
 ) -> list["Input"]:
     from biotuch_io.importers.inputs import Input
 
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [as_path(source).resolve() for source in listed]
-    named = {"--impedance": impedance, "--contacts": contacts, "--camera": camera}
+    paths = [_as_named(as_path(source)) for source in listed]
+    named = {"--impedance": impedance, "--contacts": contacts, "--camera": camera, "--video": video}
     companions = [None if path is None else _existing(path, what) for what, path in named.items()]
     if not paths:
         raise BioTuchError("there is nothing to refine: name at least one input")
     if impedance and contacts:
         raise BioTuchError("--impedance and --contacts both say when the contacts are: give only one")
-    if len(paths) > 1 and (impedance or contacts):
-        raise BioTuchError("--impedance and --contacts belong to one input: with several, put each file beside its own")
+    if len(paths) > 1 and (impedance or contacts or video):
+        raise BioTuchError("--impedance, --contacts and --video belong to one input: put each file beside its own")
     return [Input(path, *companions) for path in paths]
 
 
 def _existing(path: AnyPath, what: str) -> Path:
-    return existing_file(as_path(path), what).resolve()
+    return _as_named(existing_file(as_path(path), what))
+
+
+def _as_named(path: Path) -> Path:
+    """Absolute, with its links kept. Only what comes before a '..' has to be followed."""
+    parts = path.absolute().parts
+    if ".." not in parts:
+        return Path(*parts)
+    after = len(parts) - parts[::-1].index("..")
+    return Path(*parts[:after]).resolve().joinpath(*parts[after:])

@@ -146,8 +146,11 @@ class Refinement(Result):
 
     def _images(self, moved: AnyPath | None) -> Iterable[Frame]:
         if moved:
-            return frames_of(as_path(moved), self.source_fps)
-        if not (self.source and Path(self.source).exists()):
-            log.warning("the input '%s' is gone, so the body is drawn without its images: see --input", self.source)
+            return frames_of(as_path(moved), self.source_fps, self.source_topics)
+        source = self.source_video or self.source
+        if not (source and Path(source).exists()):
+            log.warning("the input '%s' is gone, so the body is drawn without its images: see --input", source)
             return ()
-        return self._given_images() if self._given_images else frames_of(Path(self.source), self.source_fps)
+        if self._given_images:
+            return self._given_images()
+        return frames_of(Path(source), self.source_fps, self.source_topics)

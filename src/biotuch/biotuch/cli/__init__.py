@@ -13,6 +13,7 @@ from biotuch_core.errors import USER_ERROR_STATUS, BioTuchError, report
 from biotuch_core.settings import unknown_name
 
 from biotuch.cli import commands
+from biotuch.fault_log import logged_fault
 
 DESCRIPTION = "Close the self-contacts that video pose estimators miss, from wrist-to-wrist bioimpedance."
 
@@ -60,3 +61,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return USER_ERROR_STATUS
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except Exception as error:
+        print("biotuch:", logged_fault(error), file=sys.stderr)
+        return 1

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from biotuch_core.errors import BioTuchError, log, one_line
 from tqdm import tqdm
 
+from biotuch.fault_log import logged_fault
 from biotuch.offline.job import Job, run_job
 
 
@@ -55,11 +56,11 @@ def attempt(job: Job) -> Outcome:
     log.addFilter(collect)
     try:
         summary = run_job(job)
-        return Outcome(job, False, [*lines, summary])
+        return Outcome(job, False, [*dict.fromkeys(lines), summary])
     except (BioTuchError, OSError) as error:
         return Outcome(job, True, [one_line(error)])
     except Exception as error:
-        return Outcome(job, True, [f"'{job.given.path}' met a fault in BioTUCH, please report it: {error!r}"])
+        return Outcome(job, True, [f"'{job.given.path}' met {logged_fault(error)}"])
     finally:
         log.removeFilter(collect)
 
@@ -68,11 +69,13 @@ def _in_processes(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
     """A worker that is killed takes the pool with it, so what is left is then tried one job at a time."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     left = {job.folder: job for job in jobs}
+    callers_children = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
     try:
         for outcome in _completed(pool, jobs):
             del left[outcome.job.folder]
             yield outcome
+        pool.shutdown()  # A worker that is terminated leaves its semaphores behind.
     except BrokenProcessPool:
         for job in left.values():
             if len(jobs) == 1:
@@ -81,7 +84,7 @@ def _in_processes(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
                 yield from _in_processes([job], 1)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        for worker in multiprocessing.active_children():
+        for worker in set(multiprocessing.active_children()) - callers_children:
             worker.terminate()
 
 

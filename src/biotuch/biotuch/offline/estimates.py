@@ -12,6 +12,7 @@ from biotuch_io.calibration import at_size
 from biotuch_io.results.result import check_model
 from tqdm import tqdm
 
+from biotuch.offline.completion import completed
 from biotuch.offline.opened import Take
 from biotuch.offline.roots import with_roots
 
@@ -27,9 +28,9 @@ def find_estimates(take: Take, shows_progress: bool) -> list[BodyEstimate]:
         name = source.live_settings.get("body_model_name") or "unnamed"
         check_model(take.given.path, name, min(other_hashes), take.model)
     lacks_keypoints = not any(estimate.keypoints.any() for estimate in estimates)
-    if source.needs_root and source.frames and lacks_keypoints:
-        seen = {estimate.stamp_ns: estimate.keypoints for estimate in _from_images(take, shows_progress)}
-        estimates = [replace(each, keypoints=seen.get(each.stamp_ns, each.keypoints)) for each in estimates]
+    if source.frames and (source.lacks_fingers or (source.needs_root and lacks_keypoints)):
+        ours = {estimate.stamp_ns: estimate for estimate in _from_images(take, shows_progress)}
+        estimates = list(completed(take.model, source, estimates, ours, lacks_keypoints))
     if take.options.causal and source.live_contacts:  # Leave out what the live refiner dropped.
         estimates = [estimate for estimate in estimates if estimate.stamp_ns in source.live_contacts]
     if not estimates:

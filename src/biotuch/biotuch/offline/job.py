@@ -10,9 +10,11 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Contact
 from biotuch_io.importers.inputs import Input
 from biotuch_io.results import folder as result_folder
-from biotuch_io.results.result import FORMAT_VERSION, Result, load_result
+from biotuch_io.results.result import Result, load_result
 from biotuch_io.results.touch_table import touch_rows
+from biotuch_io.settings import EXPORT_NAMES
 
+from biotuch.offline.code_version import code_version
 from biotuch.offline.pipeline import open_take, refine_take
 from biotuch.offline.refine_options import Options
 
@@ -24,11 +26,12 @@ class Job:
     options: Options
     report: bool
     shows_progress: bool = False
+    force: bool = False
 
     def fingerprint(self) -> str:
-        """A text that changes when an option, an input file or the format of results does."""
-        total = _hashed((self.given, self.options, FORMAT_VERSION))
-        named = self.given.path, self.given.impedance, self.given.contacts, self.given.camera
+        """A text that changes when an option, an input file or the code does."""
+        total = _hashed((self.given, self.options, code_version()))
+        named = self.given.path, self.given.impedance, self.given.contacts, self.given.camera, self.given.video
         body_model = Path(self.options.body_model) if self.options.body_model else None
         for path in filter(None, (*named, body_model)):
             for file in self._files(path):
@@ -40,33 +43,35 @@ class Job:
         """A file, or those in a folder and its subfolders, the output's aside."""
         if not path.is_dir():
             return [path] if path.exists() else []
-        outputs = (self.folder, self.folder.parent)
-        subfolders = [inside for inside in path.iterdir() if inside.is_dir() and inside not in outputs]
+        outputs = (self.folder, self.folder.parent, self.folder / EXPORT_NAMES["authors"])
+        subfolders = [inside for inside in path.iterdir() if inside.is_dir() and inside.resolve() not in outputs]
         files = (file for folder in (path, *subfolders) for file in folder.iterdir() if file.is_file())
-        return (file for file in files if file.name not in result_folder.FILE_NAMES)
+        return (file for file in files if file.name not in result_folder.FILE_NAMES and not file.name.startswith("."))
 
 
-def plan(inputs: Sequence[Input], output: Path, options: Options, report: bool) -> list[Job]:
+def plan(inputs: Sequence[Input], output: Path, options: Options, report: bool, force: bool) -> list[Job]:
     """A job for each input. Its result is named after its stem, and where stems repeat, the folders above as well."""
     inputs = list({given.path: given for given in inputs}.values())
     names = _unique_names([(*given.path.parent.parts[1:], _stem(given.path)) for given in inputs])
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise BioTuchError(f"two inputs would both be written to '{output / repeated[0]}': rename one")
     is_alone = len(inputs) == 1
-    return [Job(given, output / name, options, report, is_alone) for given, name in zip(inputs, names, strict=True)]
+    return [
+        Job(given, output / name, options, report, is_alone, force) for given, name in zip(inputs, names, strict=True)
+    ]
 
 
 def run_job(job: Job) -> str:
     """Refine one input and save it, unless that is already done. Returns a line for the user."""
     job = replace(job, given=job.given.with_companions())
     fingerprint = job.fingerprint()
-    is_refined = result_folder.earlier_job(job.folder, str(job.given.path)) == fingerprint
+    is_refined = result_folder.earlier_job(job.folder, str(job.given.path)) == fingerprint and not job.force
     if is_refined and result_folder.is_complete(job.folder, job.report):
         return "already done"
     take = open_take(job.given, job.options)
     result = load_result(job.folder) if is_refined else replace(refine_take(take, job.shows_progress), job=fingerprint)
     images = take.source.frames() if job.report and take.source.frames else ()
-    result_folder.save_folder(job.folder, result, take.model if job.report else None, images)
+    result_folder.save_folder(job.folder, result, take.model if job.report else None, images, is_new=not is_refined)
     return _summary(result)
 
 

@@ -119,6 +119,8 @@ def _provenance(take: Take, estimates: Sequence[BodyEstimate]) -> dict[str, Any]
         "causal": options.causal,
         "simulated": take.source.simulated or estimates[0].simulated,
         "source": str(take.given.path),
+        "source_topics": options.settings(InputSettings).topics,
+        "source_video": str(take.given.video or ""),
         "source_fps": take.source.fps or _measured_fps(estimates),
     }
 

@@ -13,6 +13,7 @@ from biotuch_body.model.joints import POSE_PARTS
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Array, Frame
 
+from biotuch_io.body_labels import surface_model_type
 from biotuch_io.results.pictures import Painter, images_for
 from biotuch_io.results.result import Result
 from biotuch_io.video import VideoWriter
@@ -49,6 +50,7 @@ def _write(folder: Path, result: Result, model: BodyModel, frames: Iterable[Fram
                 (folder / f"meshes/{number:05d}.obj").write_text(
                     obj_format % tuple((vertices @ Y_UP_FROM_OPTICAL.T).ravel().tolist())
                 )
+    (folder / "surface_model_type.txt").write_text(f"{surface_model_type(model)}\n")
 
 
 def _values(result: Result, model: BodyModel, frame: int, vertices: Array) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""The forms that a result can be exported in. A new one is a module beside this, and a line in `FORMS`."""
+"""The forms of export. A new one is a module beside this, and a line in `FORMS` and in `EXPORT_NAMES`."""
 
 import importlib
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import unknown_name
+
+from biotuch_io.settings import EXPORT_NAMES
 
 if TYPE_CHECKING:  # The command's help lists the forms, and must be instant.
     from biotuch_body.model import BodyModel
@@ -20,7 +22,6 @@ if TYPE_CHECKING:  # The command's help lists the forms, and must be instant.
 class Form:
     module: str
     """It has a function `export(path, result, model)`, which also takes `frames` if the form has images."""
-    usual_name: str
     suffixes: tuple[str, ...]
     """The endings that its name may have; none for a folder."""
     meaning: str
@@ -37,21 +38,18 @@ class Form:
 FORMS = {
     "amass": Form(
         "amass_export",
-        "amass.npz",
         (".npz",),
         "an .npz with z up and evenly spaced frames, for Blender's SMPL-X add-on and training code",
     ),
     "authors": Form(
         "authors_export",
-        "authors",
         (),
         "a folder laid out as the paper's code writes it: results/, meshes/, images/ and output.mp4",
         has_images=True,
     ),
-    "gltf": Form("gltf_export", "body.glb", (".glb", ".gltf"), "a skinned, animated .glb or .gltf"),
+    "gltf": Form("gltf_export", (".glb", ".gltf"), "a skinned, animated .glb or .gltf"),
     "video": Form(
         "video_export",
-        "overlay.mp4",
         (".mp4", ".mkv", ".mov"),
         "an .mp4 of the overlay, before and after from the side, and the signal with its contacts",
         has_images=True,
@@ -68,12 +66,12 @@ def form_named(name: str) -> Form:
 def destination(name: str, chosen: Path | None, result_file: Path | None) -> Path:
     """Where an export goes. Only the usual file beside a result is ever replaced."""
     form = form_named(name)
-    usual = result_file and result_file.with_name(form.usual_name)
+    usual = result_file and result_file.with_name(EXPORT_NAMES[name])
     path = chosen or usual
     if path is None:
         raise BioTuchError("the result has not been saved, so there is nothing to export it beside: give an output")
     if form.suffixes and path.is_dir():
-        path /= form.usual_name
+        path /= EXPORT_NAMES[name]
     if form.suffixes and path.suffix.lower() not in form.suffixes:
         raise BioTuchError(f"-o '{path}' must end in {' or '.join(form.suffixes)} for --to {name}")
     if path.is_file() and path.stat().st_size and path.resolve() != usual:

@@ -1,34 +1,45 @@
 """AMASS-style npz: a whole motion in one file, in world axes, with no camera."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.axes import facing_camera, rotated
 from biotuch_body.model.joints import ROOT
-from biotuch_core.errors import BioTuchError
+from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import JOINT_COUNT, MOST_FRAMES, Body, BodyEstimate, Camera
 from scipy.spatial.transform import Rotation
 
+from biotuch_io.body_labels import check_gender
 from biotuch_io.importers.body_parameters import body_from
 from biotuch_io.importers.numbered import stamp_of
-from biotuch_io.importers.safe_load import load_data
+from biotuch_io.importers.safe_load import load_data, rows_in_npz
 from biotuch_io.importers.source import Source
 from biotuch_io.results.result import check_model
 from biotuch_io.settings import FPS_LIMITS
 
 _CAMERA = Camera.guess(1000, 1000)
 _DISTANCE_M = 3.0
+_KNOWN_KEY = re.compile(
+    "poses|transl?|betas|gender|valid|contact|surface_model_type|num_betas|dmpls|root_orient|latent_labels|labels.*"
+    "|(mocap|pose|marker|markers|patch|body_model|joint|joints)(_.*)?|doubts"
+)
+"""AMASS's own and those of our export. The ones that are not read repeat the poses, or describe the capture."""
 
 
 def open_amass(path: Path, model: BodyModel, fps: float) -> Source:
     """The motion as a camera would see it that stands in front of its first frame."""
+    if rows_in_npz(path, "poses") > MOST_FRAMES:
+        raise BioTuchError(f"'{path}' is past the limit of {MOST_FRAMES:,} frames: split it")
     data = load_data(path)
     try:
         if "format_version" in data:
             raise BioTuchError(f"'{path}' is already a result: refine what it was made from")
         poses, betas = np.asarray(data["poses"], float), np.asarray(data.get("betas", np.zeros(10)), float)
-        trans = np.asarray(data.get("trans", np.zeros((len(poses), 3))), float).reshape(len(poses), 3)
+        trans = np.asarray(data.get("trans", data.get("transl", np.zeros((len(poses), 3)))), float).reshape(
+            len(poses), 3
+        )
         fps = float(data.get("mocap_frame_rate", data.get("mocap_framerate", fps)))
         if not (0 < len(poses) <= MOST_FRAMES and FPS_LIMITS[0] <= fps <= FPS_LIMITS[1]):
             raise ValueError(f"it has {len(poses)} frames at {fps:g} a second")
@@ -42,6 +53,10 @@ def open_amass(path: Path, model: BodyModel, fps: float) -> Source:
         raise BioTuchError(f"'{path}' is not an AMASS-style file with poses, trans and betas ({error})") from None
     if "body_model_hash" in data:
         check_model(path, str(data.get("body_model")), str(data["body_model_hash"]), model)
+    elif is_smplx and np.size(data.get("gender", ())):
+        check_gender(path, data["gender"], model)
+    if unread := [key for key in data if not _KNOWN_KEY.fullmatch(key)]:
+        log.warning("'%s' has keys that are not known, and not used: %s", path, ", ".join(unread))
     estimates = [
         BodyEstimate(stamp_of(frame, fps), body if valid[frame] else None, _CAMERA) for frame, body in enumerate(bodies)
     ]

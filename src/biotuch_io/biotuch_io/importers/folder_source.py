@@ -2,78 +2,119 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import ROOT
-from biotuch_body.projection import seen_by
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import KEYPOINT_COUNT, NS_PER_S, Array, Body, BodyEstimate, Camera
+from biotuch_core.records import Camera
 
 from biotuch_io.calibration import at_size
-from biotuch_io.importers.body_parameters import Parameters, body_from, is_smpl, people_in
-from biotuch_io.importers.numbered import IMAGE_SUFFIXES, numbered_files, one_each, read_image, read_images, stamp_of
-from biotuch_io.importers.openpose import read_keypoints, rough_place
-from biotuch_io.importers.people import Follower
+from biotuch_io.importers.body_parameters import Parameters, has_fingers, has_smpl_shape, is_smpl, people_in
+from biotuch_io.importers.following import USUAL_SIZE, Conventions, Following, Found, blamed
+from biotuch_io.importers.footage import Footage, of_images, of_video
+from biotuch_io.importers.numbered import IMAGE_SUFFIXES, numbered_files, one_each
 from biotuch_io.importers.safe_load import SUFFIXES, load_data
 from biotuch_io.importers.source import Source
 from biotuch_io.settings import ESTIMATORS, USUAL_FPS, InputSettings
+from biotuch_io.video import Video
 
-ESTIMATE_FOLDERS = ("initialization", "smplx", "params")
-_ADDS_HAND_MEAN = ("smpler-x", "aios")
-_FILE_FOR_EACH = ("smpler-x", "aios")
-"""These write a file for each person; the others, one for each frame."""
-_PLACES_BODIES = ("multi-hmr", "smpler-x")
-"""These give each body its true place before a camera of their own."""
+_IMAGE_FOLDERS = ("frames", "temp_img")
+_JSON_FOLDERS = ("smpl", "smpl_full")
+_ESTIMATE_FOLDERS = ("initialization", "smplx", "params", "predictions", *_JSON_FOLDERS)
+_CONVENTIONS = {
+    "authors": Conventions(is_alone=True),
+    "multi-hmr": Conventions(places_bodies=True),
+    "smpler-x": Conventions(adds_hand_mean=True, places_bodies=True, file_for_each=True),
+    "aios": Conventions(adds_hand_mean=True, file_for_each=True),
+    "easymocap": Conventions(),
+    "smpl": Conventions(),
+}
 _LONG_FOCAL_PX = 5000.0
-_USUAL_SIZE = (1920, 1080)
-_NO_KEYPOINTS = np.zeros((KEYPOINT_COUNT, 3), np.float32)
+_EASYMOCAP_FOCAL_PER_SIDE = 1.2
+Files = TypeVar("Files")
+
+
+def has_frame_folders(folder: Path) -> bool:
+    return any((folder / name).is_dir() for name in (*_IMAGE_FOLDERS, *_ESTIMATE_FOLDERS))
 
 
 def folder_images(folder: Path) -> dict[int, str]:
-    has_subfolders = any((folder / name).is_dir() for name in ("frames", *ESTIMATE_FOLDERS))
-    return one_each(numbered_files(folder / "frames" if has_subfolders else folder, IMAGE_SUFFIXES))
+    place = next((folder / name for name in _IMAGE_FOLDERS if (folder / name).is_dir()), None)
+    if place is None and has_frame_folders(folder):
+        return {}
+    return _from_zero(folder, one_each(numbered_files(place or folder, IMAGE_SUFFIXES)))
 
 
-def open_folder(folder: Path, model: BodyModel, camera: Camera | None, settings: InputSettings, person: int) -> Source:
-    images = folder_images(folder)
-    found = (numbered_files(folder / name, SUFFIXES) for name in (*ESTIMATE_FOLDERS, ""))
-    files = next(filter(None, found), {})
-    if not images and not files:
-        raise BioTuchError(f"'{folder}' holds no bag, video, frames/ or initialization/ that can be refined")
-    fps = settings.fps or USUAL_FPS
-    source = Source(camera=camera, fps=fps, frame_number=lambda stamp_ns: round(stamp_ns * fps / NS_PER_S))
-    source.frames = partial(read_images, images, fps) if images else None
-    if not files:
-        return source
-    first_path, first_person = _first_person(files)
-    tool = _tool(first_path, first_person) if settings.source == "auto" else settings.source
-    if tool not in _FILE_FOR_EACH:
-        one_each(files)  # refuses two files for one frame
-    keypoints = one_each(numbered_files(folder / "keypoints", (".json",)))
-    size = _image_size(images, camera)
-    own_camera = _own_camera(tool, first_path, size)
-    source.camera = at_size(camera, *size) if camera else own_camera
-    reader = _Reader(model, tool, source.camera, own_camera, Follower(person), Follower(person), source.expressions)
-    source.estimates = partial(reader.read, files, keypoints, sorted({*files, *images, *keypoints}), fps)
-    source.needs_root = tool not in _PLACES_BODIES
-    source.needs_smplx = tool != "smpl"
+def open_folder(
+    folder: Path, model: BodyModel, camera: Camera | None, video: Path | None, settings: InputSettings, person: int
+) -> Source:
+    files = _estimate_files(folder, settings)
+    footage = of_images(folder_images(folder), settings.fps or USUAL_FPS, list(files))
+    if not footage.numbers and not files:
+        raise BioTuchError(f"'{folder}' holds no bag, video, numbered images or estimates that can be refined")
+    footage = of_video(Video(video, settings.fps)) if video else footage
+    source = footage.as_source()
+    source.camera = camera
+    if files:
+        _add_estimates(source, folder, files, footage, model, settings.source, person)
     return source
 
 
-def _image_size(images: dict[int, str], camera: Camera | None) -> tuple[int, ...]:
-    if images:
-        return read_image(Path(next(iter(images.values())))).shape[1::-1]
-    return (camera.width, camera.height) if camera else _USUAL_SIZE
+def _add_estimates(
+    source: Source,
+    folder: Path,
+    files: dict[int, list[str]],
+    footage: Footage,
+    model: BodyModel,
+    tool: str,
+    person: int,
+) -> None:
+    first_path, first = _first_person(files)
+    with blamed(first_path):
+        tool = _tool(first_path, first) if tool == "auto" else tool
+        source.needs_smplx = tool != "smpl" and not has_smpl_shape(first)
+        source.lacks_fingers = not has_fingers(first)
+    conventions, camera = _CONVENTIONS[tool], source.camera
+    if not conventions.file_for_each:
+        one_each(files)  # refuses two files for one frame
+    size = footage.size or ((camera.width, camera.height) if camera else USUAL_SIZE)
+    source.camera = at_size(camera, *size) if camera else _own_camera(tool, first_path, size)
+    source.needs_root = not conventions.places_bodies
+    source.places_bodies = conventions.places_bodies
+
+    def people_in_frame(number: int) -> Iterator[Found]:
+        for path in map(Path, files.get(number, [])):
+            with blamed(path):
+                people = people_in(load_data(path))
+            yield from (Found(path, parameters, _own_camera(tool, path, size)) for parameters in people)
+
+    keypoints = _from_zero(folder, one_each(numbered_files(folder / "keypoints", (".json",))))
+    following = Following(source, model, conventions, person)
+    source.estimates = partial(following.read, people_in_frame, files, footage, keypoints)
+
+
+def _estimate_files(folder: Path, settings: InputSettings) -> dict[int, list[str]]:
+    for place in (*(folder / name for name in _ESTIMATE_FOLDERS), folder):
+        may_be_json = place.name in _JSON_FOLDERS or settings.source == "easymocap"
+        if files := numbered_files(place, (*SUFFIXES, ".json") if may_be_json else SUFFIXES):
+            return _from_zero(folder, files)
+    return {}
+
+
+def _from_zero(folder: Path, files: dict[int, Files]) -> dict[int, Files]:
+    """SMPLer-X, which alone writes meta/, calls a video's first frame 1, unless it was given a frame 0."""
+    meta = folder.parent / "meta" if folder.name == "smplx" else folder / "meta"
+    if 0 in files or not (meta.is_dir() and meta.with_name("smplx").is_dir()):
+        return files
+    starts_at_zero = any(meta.glob("00000_*")) or any(meta.with_name("frames").glob("000000.*"))
+    return files if starts_at_zero else {number - 1: each for number, each in files.items()}
 
 
 def _first_person(files: dict[int, list[str]]) -> tuple[Path, Parameters]:
     for path in (Path(paths[0]) for paths in files.values()):
-        with _blamed(path):
+        with blamed(path):
             if people := people_in(load_data(path)):
                 return path, people[0]
     raise BioTuchError(f"nobody is in view in any estimate in '{path.parent}'")
@@ -81,15 +122,16 @@ def _first_person(files: dict[int, list[str]]) -> tuple[Path, Parameters]:
 
 def _tool(path: Path, person: Parameters) -> str:
     """Which estimator wrote this file. No file says whether its hands include the mean, so nothing is guessed."""
-    with _blamed(path):
-        if "rotvec" in person or is_smpl(person):
-            return "multi-hmr" if "rotvec" in person else "smpl"
-    if "personId" in path.name:
-        return "aios"
-    if path.parent.name == "initialization":
-        return "authors"
-    if path.parent.name == "smplx" and _meta_path(path).exists():
-        return "smpler-x"
+    told_by = {
+        "multi-hmr": "rotvec" in person,
+        "easymocap": "Rh" in person,
+        "smpl": is_smpl(person),
+        "aios": "personId" in path.name,
+        "authors": path.parent.name == "initialization",
+        "smpler-x": path.parent.name == "smplx" and _meta_path(path).exists(),
+    }
+    if tool := next((tool for tool, is_told in told_by.items() if is_told), None):
+        return tool
     raise BioTuchError(
         f"cannot tell which estimator wrote '{path}', and so whether its hands include the mean pose: "
         f"pass --source {'|'.join(ESTIMATORS)}"
@@ -100,81 +142,17 @@ def _meta_path(path: Path) -> Path:
     return path.parent.parent / "meta" / f"{path.stem}.json"
 
 
-def _own_camera(tool: str, path: Path, size: tuple[int, ...]) -> Camera:
+def _own_camera(tool: str, path: Path, size: tuple[int, int]) -> Camera:
     """The camera that the estimator assumed for this file."""
     width, height = size
     if tool == "multi-hmr":
         return Camera.guess(width, height)
     if tool != "smpler-x":
-        return Camera(width, height, _LONG_FOCAL_PX, _LONG_FOCAL_PX, width / 2, height / 2, calibrated=False)
-    with _blamed(_meta_path(path)):
+        focal = _EASYMOCAP_FOCAL_PER_SIDE * min(size) if tool == "easymocap" else _LONG_FOCAL_PX
+        return Camera(width, height, focal, focal, width / 2, height / 2, calibrated=False)
+    with blamed(_meta_path(path)):
         meta = json.loads(_meta_path(path).read_bytes())
         fx, fy, cx, cy = map(float, (*meta["focal"], *meta["princpt"]))
         if not min(fx, fy) > 0:
             raise ValueError("its focal length is not positive")
         return Camera(width, height, fx, fy, cx, cy, calibrated=False)
-
-
-@contextmanager
-def _blamed(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise BioTuchError(f"'{path}' is not a usable estimate ({error}): write it again, or remove it") from None
-
-
-@dataclass
-class _Reader:
-    model: BodyModel
-    tool: str
-    camera: Camera
-    own_camera: Camera
-    bodies: Follower
-    keypoints: Follower
-    expressions: dict[int, Array]
-
-    def read(
-        self, files: dict[int, list[str]], keypoints: dict[int, str], numbers: list[int], fps: float
-    ) -> list[BodyEstimate]:
-        estimates = []
-        for number in numbers:
-            stamp_ns = stamp_of(number, fps)
-            body, had_company = self._body(files.get(number, []), stamp_ns)
-            seen = read_keypoints(Path(keypoints[number])) if number in keypoints else []
-            estimates.append(BodyEstimate(stamp_ns, body, self.camera, self._own(seen, body, had_company, stamp_ns)))
-        self.bodies.check_found()
-        return estimates
-
-    def _body(self, paths: list[str], stamp_ns: int) -> tuple[Body | None, bool]:
-        """Our person's body, and whether there were others."""
-        people = [found for path in paths for found in self._people(Path(path))]
-        if self.tool == "authors":  # One person, whose root may mean nothing.
-            index = 0 if people else None
-        else:
-            index = self.bodies.choose(np.array([body.trans for body, _ in people]), stamp_ns / NS_PER_S)
-        if index is None:
-            return None, False
-        body, expression = people[index]
-        if expression.any():
-            self.expressions[stamp_ns] = expression
-        return body, len(people) > 1
-
-    def _people(self, path: Path) -> Iterator[tuple[Body, Array]]:
-        with _blamed(path):
-            for person in people_in(load_data(path)):
-                body = body_from(person, self.model, self.tool in _ADDS_HAND_MEAN)
-                if self.tool in _PLACES_BODIES and body.is_sound:
-                    own = _own_camera(self.tool, path, (self.own_camera.width, self.own_camera.height))
-                    body = seen_by(self.camera, own, body, self.model.rest_joints(body.betas)[ROOT])
-                yield body, np.ravel(person.get("expression", ())).astype(np.float32)
-
-    def _own(self, seen: list[Array], body: Body | None, had_company: bool, stamp_ns: int) -> Array:
-        """Which of the keypoints are our person's: those nearest to the body, if its place means anything."""
-        if len(seen) < 2:
-            return seen[0] if seen else _NO_KEYPOINTS
-        places = np.array([rough_place(keypoints, self.camera) for keypoints in seen])
-        if body is not None and body.trans[2] > 0 and (had_company or self.camera.calibrated):
-            apart = np.abs(places[:, 0] / places[:, 2] - body.trans[0] / body.trans[2])
-            return seen[int(np.nan_to_num(apart, nan=np.inf).argmin())]
-        index = self.keypoints.choose(places, stamp_ns / NS_PER_S)
-        return _NO_KEYPOINTS if index is None else seen[index]

@@ -25,6 +25,10 @@ class Source:
     """By stamp, in place of `camera`, where it may change."""
     needs_root: bool = False
     """The estimates' roots may be missing or in any convention, so they must be checked against the keypoints."""
+    places_bodies: bool = False
+    """The estimates stand at least roughly where the images show their person."""
+    lacks_fingers: bool = False
+    """The estimator has none, so they are taken from `frames` if there are any."""
     needs_smplx: bool = False
     """The estimates are for the licensed SMPL-X model, and mean nothing on the open body."""
     expressions: dict[int, Array] = field(default_factory=dict)

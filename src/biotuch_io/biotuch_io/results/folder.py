@@ -1,5 +1,6 @@
 """A result's folder: poses.npz, and the files that are made from it."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,14 +8,21 @@ from biotuch_body.model import BodyModel
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Frame
 
+from biotuch_io.atomic import sole_writer
 from biotuch_io.results.result import POSES, Result, read_keys, save_result
 from biotuch_io.results.touch_table import TOUCHES, write_touch_table
+from biotuch_io.settings import EXPORT_NAMES
 
 REPORT = "report.html"
 EVALUATION = "evaluation.json"
 EVALUATION_PLOT = "evaluation.png"
-_DERIVED = (TOUCHES, REPORT, EVALUATION, EVALUATION_PLOT)
+_DERIVED = (TOUCHES, REPORT, EVALUATION, EVALUATION_PLOT, *EXPORT_NAMES.values())
 FILE_NAMES = (POSES, *_DERIVED)
+
+
+def own_files(folder: Path) -> set[Path]:
+    """If the folder holds a result, the paths that BioTUCH writes there."""
+    return {folder / name for name in FILE_NAMES} if (folder / POSES).is_file() else set()
 
 
 def earlier_job(folder: Path, source: str) -> str | None:
@@ -23,7 +31,7 @@ def earlier_job(folder: Path, source: str) -> str | None:
     if not path.is_file():
         return None
     earlier = read_keys(path, ("job", "source"))
-    if earlier.get("source", source) != source:
+    if _place(earlier.get("source", source)) != _place(source):
         raise BioTuchError(
             f"'{path}' was made from another input, '{earlier['source']}': remove it, or choose another -o"
         )
@@ -34,18 +42,38 @@ def is_complete(folder: Path, with_report: bool) -> bool:
     return (folder / TOUCHES).exists() and (not with_report or (folder / REPORT).exists())
 
 
-def save_folder(folder: Path, result: Result, model: BodyModel | None, frames: Iterable[Frame]) -> Path:
-    """Write a result and its table of touches, and with a `model` its report. Returns the path of poses.npz."""
+def save_folder(
+    folder: Path, result: Result, model: BodyModel | None, frames: Iterable[Frame], is_new: bool = False
+) -> Path:
+    """Write a result and its table of touches, and with a `model` its report. Returns the path of poses.npz.
+
+    What was made from an earlier result is removed, unless that has the same `job` and this one is not `is_new`.
+    """
     if folder.is_file():
         raise BioTuchError(f"'{folder}' is a file: name a folder")
-    job = earlier_job(folder, result.source)
-    if job is not None and not (job and job == result.job):
-        for name in _DERIVED:
-            (folder / name).unlink(missing_ok=True)
-    save_result(folder / POSES, result)
-    write_touch_table(folder / TOUCHES, folder.name, result)
-    if model:
-        from biotuch_io.results.report import write_report  # Matplotlib takes long to load.
+    with sole_writer(folder):
+        job = earlier_job(folder, result.source)
+        if job is not None and (is_new or not job or job != result.job):
+            _remove_derived(folder, result)
+        save_result(folder / POSES, result)
+        write_touch_table(folder / TOUCHES, folder.name, result)
+        if model:
+            from biotuch_io.results.report import write_report  # Matplotlib takes long to load.
 
-        write_report(folder / REPORT, folder.name, result, model, frames)
+            write_report(folder / REPORT, folder.name, result, model, frames)
     return folder / POSES
+
+
+def _remove_derived(folder: Path, result: Result) -> None:
+    """What was made from the earlier result would pass for the new one's."""
+    inputs = {_place(result.source), _place(result.source_video)}
+    for path in (folder / name for name in _DERIVED):
+        if (path / "output.mp4").is_file() and (path / "results").is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        elif path.is_file() and _place(str(path)) not in inputs:
+            path.unlink()
+
+
+def _place(source: str) -> Path:
+    """The same however its folder was reached. A link is not its target, since it has its own companions."""
+    return Path(source).parent.resolve() / Path(source).name

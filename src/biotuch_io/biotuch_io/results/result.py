@@ -88,6 +88,8 @@ class Result:
     simulated: bool = False
     source: str = ""
     source_fps: float = 30.0
+    source_topics: str = ""
+    source_video: str = ""
     job: str = ""
     body_model_path: str = ""
     format_version: int = FORMAT_VERSION

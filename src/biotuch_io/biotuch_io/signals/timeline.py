@@ -10,7 +10,7 @@ from biotuch_core.records import NS_PER_S, Array, ImpedanceBlock
 from biotuch_core.signals import GAP_NS, SLOWEST_RATE_HZ, even_blocks
 from numpy.lib.stride_tricks import sliding_window_view
 
-from biotuch_io.settings import NS_PER_UNIT, SignalLayout
+from biotuch_io.settings import NS_PER_UNIT, SignalLayout, unix_ns_per_unit
 from biotuch_io.signals import signal_arrays
 from biotuch_io.signals.columns import LABONE_CLOCK_HZ, Columns, is_labone, time_unit
 from biotuch_io.signals.tables import Table
@@ -23,8 +23,6 @@ LONGEST_S = 7 * 86_400
 class TimelineTuning:
     date_s: float = 1e6
     """A first time beyond this is a date, not the time since the video began."""
-    unix_years_s: tuple[float, float] = (1.2e9, 2.2e9)
-    """Unix time from 2008 to 2039. Its size tells its unit."""
     neighbours: int = 3
     """A time is damaged if it is out of line with so many rows on each side."""
     lone_end_ns: int = NS_PER_S
@@ -93,7 +91,7 @@ class Timeline:
         if not (steps > 0).any() or np.count_nonzero(steps < 0) > 0.9 * np.count_nonzero(steps):
             raise BioTuchError("its time does not rise from row to row: sort it by time, or pass --time-column")
         step = float(steps[np.abs(steps) <= 3 * np.median(steps[steps > 0])].clip(0).mean())
-        self._ns_per_unit = self._ns_per_unit or _unix_ns_per_unit(float(np.median(times)))
+        self._ns_per_unit = self._ns_per_unit or unix_ns_per_unit(float(np.median(times)))
         if not self._ns_per_unit and not 1 / FASTEST_RATE_HZ <= step <= 1.01 / SLOWEST_RATE_HZ:
             raise BioTuchError(
                 f"its time rises by {step:g} a row, in no stated unit: pass --time-unit s|ms|us|ns|ticks"
@@ -134,12 +132,6 @@ class Timeline:
         if not math.isfinite(start_s):
             raise BioTuchError(f"--start must be a number of seconds or 'first', not '{self._start}'")
         return start_s * NS_PER_S / self._ns_per_unit
-
-
-def _unix_ns_per_unit(time: float) -> float:
-    """0 unless this is Unix time in one of our units."""
-    earliest_s, latest_s = TUNING.unix_years_s
-    return next((ns for ns in NS_PER_UNIT.values() if earliest_s <= time * ns / NS_PER_S <= latest_s), 0.0)
 
 
 def _spread(times: Array, period: float) -> Array:

@@ -27,8 +27,6 @@ class VideoTuning:
     """A step between frames that is longer than this..."""
     pause_frames: float = 5.0
     """...and than this many usual steps, is reported."""
-    same_rate: float = 0.01
-    """Rates that differ by less than this share agree."""
     rounding_s: float = 0.001
     """Some files keep their times in whole milliseconds."""
     usual_fps: int = 30
@@ -49,8 +47,6 @@ class Video:
         if not (rate or index.is_timed):
             raise BioTuchError(f"video '{path}' states no frame rate: pass --fps, or put it in an .mp4 at its rate")
         self._period_s = 1 / Fraction(rate or TUNING.usual_fps)
-        if fps and abs(self.fps / fps - 1) > TUNING.same_rate:
-            log.warning("'%s' has its own times, at %.4g fps, so --fps %g is not used", path, self.fps, fps)
 
     @cached_property
     def stamps_ns(self) -> Array:

@@ -1,8 +1,8 @@
 """Close the contacts in recordings, and write SMPL-X parameters and a report for each.
 
-An input is a bag, a video, a folder of frames or of another tool's estimates, or an AMASS-style npz. Its signal,
-contacts and calibration are looked for beside it: NAME.csv, NAME.json and NAME.yaml for a file, and impedance.csv,
-contact.json and camera.yaml in a folder. Run the same command again to carry on after an interruption.
+An input is a bag, a video, a folder of frames, another tool's estimates, or an AMASS-style npz. Its signal, contacts
+and calibration are looked for as NAME.csv, NAME.json and NAME.yaml, and in a folder also as impedance.csv,
+contact.json and camera.yaml. Run the same command again to carry on after an interruption.
 """
 
 import argparse
@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--impedance", metavar="FILE", help="the signal, in any form that 'detect' reads")
     parser.add_argument("--contacts", metavar="FILE", help="or else a JSON list of the frames in contact")
     parser.add_argument("--camera", metavar="FILE", help="the camera's ROS calibration file")
+    parser.add_argument("--video", metavar="FILE", help="the video that another tool's estimates were made from")
+    parser.add_argument("--force", action="store_true", help="refine again what is already done")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="inputs to work on at once (default 1)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must see the files")
     parser.add_argument("--no-report", action="store_true", help="write no report.html")
@@ -33,6 +35,8 @@ def run(args: argparse.Namespace) -> int:
         impedance=args.impedance,
         contacts=args.contacts,
         camera=args.camera,
+        video=args.video,
+        force=args.force,
         jobs=args.jobs,
         scheduler=args.scheduler,
         report=not args.no_report,
