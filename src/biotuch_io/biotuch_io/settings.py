@@ -2,16 +2,23 @@
 
 from dataclasses import dataclass
 
+from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import Settings, setting
 
 FPS_LIMITS = (0.1, 1000)
-ESTIMATORS = ("authors", "multi-hmr", "smpler-x", "aios", "smpl")
+USUAL_FPS = 30.0
+EXPORT_NAMES = {"amass": "amass.npz", "authors": "authors", "gltf": "body.glb", "video": "overlay.mp4"}
+"""What each form of export is called beside its result."""
+ESTIMATORS = ("authors", "multi-hmr", "smpler-x", "aios", "easymocap", "smpl")
 
 
 @dataclass(frozen=True)
 class InputSettings(Settings):
     fps: float = setting(
-        30.0, "The frame rate of a folder, or of an npz that states none (default 30)", "Hz", FPS_LIMITS
+        0.0,
+        "The frame rate of an input with no times; 0 for the rate that it states, or else 30",
+        "Hz",
+        (0, FPS_LIMITS[1]),
     )
     source: str = setting(
         "auto",
@@ -20,8 +27,20 @@ class InputSettings(Settings):
     )
     topics: str = setting("", "Where a bag holds several graphs or cameras: how the wanted topics begin, with commas")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.fps < FPS_LIMITS[0]:
+            raise BioTuchError(f"fps must be from {FPS_LIMITS[0]:g} to {FPS_LIMITS[1]:g} Hz, not {self.fps}")
+
 
 NS_PER_UNIT = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
+_UNIX_NS = (1.2e18, 2.2e18)
+"""From 2008 to 2039."""
+
+
+def unix_ns_per_unit(time: float) -> float:
+    """The unit of a Unix time, which its size tells. 0 for any other number."""
+    return next((ns for ns in NS_PER_UNIT.values() if _UNIX_NS[0] <= time * ns <= _UNIX_NS[1]), 0.0)
 
 
 @dataclass(frozen=True)
@@ -38,5 +57,5 @@ class SignalLayout(Settings):
     start: str = setting(
         "auto",
         "The file's time, in seconds, at the first video frame, or 'first' for its first sample. "
-        "'auto' is 0, unless the times are ticks or dates",
+        "'auto' is 0, unless the times are ticks, dates, times of day or a serial monitor's",
     )

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import BodyEstimate, Camera
+from biotuch_core.records import MOST_FRAMES, BodyEstimate, Camera
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.calibration import at_size
-from biotuch_io.importers.numbered import MOST_FRAMES
 from biotuch_io.results.result import check_model
 from tqdm import tqdm
 
+from biotuch.offline.completion import completed
 from biotuch.offline.opened import Take
 from biotuch.offline.roots import with_roots
 
@@ -28,9 +28,9 @@ def find_estimates(take: Take, shows_progress: bool) -> list[BodyEstimate]:
         name = source.live_settings.get("body_model_name") or "unnamed"
         check_model(take.given.path, name, min(other_hashes), take.model)
     lacks_keypoints = not any(estimate.keypoints.any() for estimate in estimates)
-    if source.needs_root and source.frames and lacks_keypoints:
-        seen = {estimate.stamp_ns: estimate.keypoints for estimate in _from_images(take, shows_progress)}
-        estimates = [replace(each, keypoints=seen.get(each.stamp_ns, each.keypoints)) for each in estimates]
+    if source.frames and (source.lacks_fingers or (source.needs_root and lacks_keypoints)):
+        ours = {estimate.stamp_ns: estimate for estimate in _from_images(take, shows_progress)}
+        estimates = list(completed(take.model, source, estimates, ours, lacks_keypoints))
     if take.options.causal and source.live_contacts:  # Leave out what the live refiner dropped.
         estimates = [estimate for estimate in estimates if estimate.stamp_ns in source.live_contacts]
     if not estimates:
@@ -54,6 +54,7 @@ def _from_images(take: Take, shows_progress: bool) -> Iterator[BodyEstimate]:
         if count == MOST_FRAMES:
             raise BioTuchError(f"'{take.given.path}' is past the limit of {MOST_FRAMES:,} frames: split it")
         height, width, _ = frame.rgb.shape
-        camera = at_size(source.camera, width, height) if source.camera else Camera.guess(width, height)
+        known = source.camera_at(frame.stamp_ns) if source.camera_at else source.camera
+        camera = at_size(known, width, height) if known else Camera.guess(width, height)
         estimate = estimator.step(frame, camera)
         yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))

@@ -18,9 +18,17 @@ class Source:
     """Reads the images from the start, with the same stamps as their estimates."""
     frame_number: Callable[[int], int] | None = None
     """From a stamp to the number that the frame has in file names and contact lists. Without it, they count from 0."""
+    fps: float = 0.0
+    """The rate that its frames were given or have; 0 to measure it from their stamps."""
     camera: Camera | None = None
+    camera_at: Callable[[int], Camera] | None = None
+    """By stamp, in place of `camera`, where it may change."""
     needs_root: bool = False
     """The estimates' roots may be missing or in any convention, so they must be checked against the keypoints."""
+    places_bodies: bool = False
+    """The estimates stand at least roughly where the images show their person."""
+    lacks_fingers: bool = False
+    """The estimator has none, so they are taken from `frames` if there are any."""
     needs_smplx: bool = False
     """The estimates are for the licensed SMPL-X model, and mean nothing on the open body."""
     expressions: dict[int, Array] = field(default_factory=dict)
