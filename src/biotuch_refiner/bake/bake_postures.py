@@ -35,7 +35,7 @@ TUCKED = replace(GESTURES["folded_arms"].other, grip=FINGERS, site=RIBS, fingers
 """Arms are often folded with one hand between the other arm and the ribs, where it touches the arm's skin."""
 BAKED_GESTURES = GESTURES | {
     "tucked_arms": replace(GESTURES["folded_arms"], other=TUCKED),
-    "raised_palms": replace(GESTURES["palms"], other=replace(GESTURES["palms"].other, wrist_m=(-0.03, 0.02, 0.26))),
+    "raised_palms": replace(GESTURES["palms"], other=replace(GESTURES["palms"].other, wrist_m=(-0.03, -0.02, 0.26))),
 }
 POSTURES = {
     "hug": ("grip", "grip"),

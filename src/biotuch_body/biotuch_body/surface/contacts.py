@@ -15,9 +15,9 @@ from biotuch_body.surface.patches import Mesh, Patches, Posed, Surface, skin_ver
 from biotuch_body.surface.proximity import (
     FOREARM,
     PROXIMITY,
-    _measure,
-    _nearest_vertex,
-    _patches_near,
+    measure_vertex,
+    nearest_vertex,
+    patches_near,
     nearest_patches,
     probe_patches,
     rough_distance,
@@ -85,7 +85,7 @@ def _add_pairs(
     """Add the vertices of the patches `probes` that touch `part`. Returns the new count, and its patches near them."""
     targets = _patches_of(patches, part)
     close, nearest = _close_patches(posed, patches, probes, targets)
-    nearby = _patches_near(posed, patches, targets, close, nearest)
+    nearby = patches_near(posed, patches, targets, close, nearest)
     measured = np.empty(1, PROXIMITY)
     for index in range(len(close)):
         patch = close[index]
@@ -97,8 +97,8 @@ def _add_pairs(
             point = row(posed.points, vertex)
             if rough_distance(posed, patches, point, nearest[index]) > TOUCHING_M + TUNING.slack_m:
                 continue
-            target = _nearest_vertex(posed, mesh, patches, around, nearest[index], point)
-            _measure(posed, mesh, vertex, target, measured, 0)
+            target = nearest_vertex(posed, mesh, patches, around, nearest[index], point)
+            measure_vertex(posed, mesh, vertex, target, measured, 0)
             if measured[0].distance <= TOUCHING_M:
                 count = _add_pair(mesh, vertex, target, pairs, count)
     return count, nearby

@@ -40,6 +40,8 @@ class ProximityTuning(NamedTuple):
     """A point is inside if the cosine between the skin's normal and the way to the point is below this."""
     inside_cosine_on_rim: float = -0.9
     """The same at the edge of a part, where a point to the side is merely beyond the edge."""
+    thickest_arm_m: float = 0.08
+    """Nothing is deeper than this in an arm. A point that seems so only faces its open end, at the shoulder."""
     on_skin_m: float = 1e-3
     """Nearer than this, the way to a point is too short to give a direction, so the skin's normal is used."""
 
@@ -112,7 +114,7 @@ def _closest_shares(point: Vector, first: Vector, second: Vector) -> tuple[float
 
 
 @kernel
-def _nearest_vertex(posed: Posed, mesh: Mesh, patches: Patches, nearby: Array, guess: int, point: Vector) -> int:
+def nearest_vertex(posed: Posed, mesh: Mesh, patches: Patches, nearby: Array, guess: int, point: Vector) -> int:
     """The vertex nearest to `point` in the patches `nearby`. The patch `guess` is searched first."""
     points = posed.points
     is_skinned = posed.is_skinned
@@ -138,7 +140,7 @@ def _nearest_vertex(posed: Posed, mesh: Mesh, patches: Patches, nearby: Array, g
 
 
 @kernel
-def _measure(posed: Posed, mesh: Mesh, probe: int, target: int, found: Array, index: int) -> None:
+def measure_vertex(posed: Posed, mesh: Mesh, probe: int, target: int, found: Array, index: int) -> None:
     """Fill `found[index]` from the triangles around `target`."""
     points = posed.points
     normals = posed.normals
@@ -164,7 +166,8 @@ def _measure(posed: Posed, mesh: Mesh, probe: int, target: int, found: Array, in
     normal = unit(normal)
     distance = norm(away)
     inside_cosine = TUNING.inside_cosine_on_rim if mesh.on_rim[target] else TUNING.inside_cosine
-    if dot(away, normal) < inside_cosine * distance:
+    could_be_inside = mesh.parts[target] == TRUNK or distance < TUNING.thickest_arm_m
+    if could_be_inside and dot(away, normal) < inside_cosine * distance:
         distance = -distance
     record = found[index]
     record.probe = probe
@@ -199,19 +202,19 @@ def _measure_patch(
 ) -> None:
     """Fill `found[index]` for the patch's nearest vertex. It may overwrite `found[index + 1]`."""
     probe = _leading_vertex(posed, mesh, patches, patch, row(posed.seed_normals, guess))
-    target = _nearest_vertex(posed, mesh, patches, nearby, guess, row(posed.points, probe))
-    _measure(posed, mesh, probe, target, found, index)
+    target = nearest_vertex(posed, mesh, patches, nearby, guess, row(posed.points, probe))
+    measure_vertex(posed, mesh, probe, target, found, index)
     if abs(found[index].distance) < TUNING.second_look_m:
         better = _leading_vertex(posed, mesh, patches, patch, vector(found[index].normal))
         if better != probe:
-            target = _nearest_vertex(posed, mesh, patches, nearby, guess, row(posed.points, better))
-            _measure(posed, mesh, better, target, found, index + 1)
+            target = nearest_vertex(posed, mesh, patches, nearby, guess, row(posed.points, better))
+            measure_vertex(posed, mesh, better, target, found, index + 1)
             if found[index + 1].distance < found[index].distance:
                 found[index] = found[index + 1]
 
 
 @kernel
-def _patches_near(posed: Posed, patches: Patches, targets: range, probes: Array, nearest: Array) -> Array:
+def patches_near(posed: Posed, patches: Patches, targets: range, probes: Array, nearest: Array) -> Array:
     """The targets that could hold the nearest vertex to any vertex of `probes`, whose nearest seeds are `nearest`."""
     low = np.full(3, np.inf)
     high = np.full(3, -np.inf)
@@ -279,7 +282,7 @@ def proximities(posed: Posed, mesh: Mesh, patches: Patches, hand: int, wanted: A
     for part in (TRUNK, 1 - hand):
         targets = range(patches.part_starts[part], patches.part_starts[part + 1])
         chosen, nearest = _worth_measuring(posed, patches, probes, targets, wanted)
-        nearby = _patches_near(posed, patches, targets, chosen, nearest)
+        nearby = patches_near(posed, patches, targets, chosen, nearest)
         for index in range(len(chosen)):
             _measure_patch(posed, mesh, patches, chosen[index], nearest[index], nearby, found, count)
             count += 1

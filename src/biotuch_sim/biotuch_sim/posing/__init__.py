@@ -11,13 +11,14 @@ from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve, unknowns
 from biotuch_body.solver.terms import TERM, join
 from biotuch_body.surface.patches import Surface
+from biotuch_body.surface.proximity import proximities
 from biotuch_body.surface.regions import HIDDEN
 from biotuch_core.records import HANDS, Array
 from numpy.typing import ArrayLike
 
 from biotuch_sim.gestures import PALM
 from biotuch_sim.posing.aims import MIRRORS, Aims
-from biotuch_sim.posing.settling import Settler, near_points
+from biotuch_sim.posing.settling import Settler
 from biotuch_sim.postures import IN_FRONT, POSTURES
 from biotuch_sim.reaches import Gesture, Grip, Offer, Route
 
@@ -170,7 +171,7 @@ class Poser:
 
 def clearance_m(surface: Surface, angles: Array, shape: Shape, hand: int) -> float:
     """The distance from a hand and its forearm to anything else, legs included; negative inside."""
-    found = near_points(surface, surface.pose(angles, shape), hand, np.ones(HIDDEN + 1, bool))
+    found = proximities(surface.pose(angles, shape), surface.mesh, surface.patches, hand, np.ones(HIDDEN + 1, bool))
     return float(found["distance"].min(initial=np.inf))
 
 

@@ -16,6 +16,7 @@ from biotuch_body.model import Shape
 from biotuch_body.model.joints import ELBOWS, FINGER_JOINTS, FINGERS, SHOULDERS
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve
 from biotuch_body.solver.terms import BARRIER, PLANE, join, plane_terms
+from biotuch_body.surface.closing import held
 from biotuch_body.surface.patches import Posed, Surface
 from biotuch_body.surface.proximity import PROXIMITY, proximities
 from biotuch_body.surface.regions import HIDDEN, REGION, TRUNK
@@ -49,8 +50,6 @@ class SettlingTuning:
     """How far wrapping fingers curl at a time."""
     wrap_press_m: float = 0.0015
     """How far they may press in."""
-    thickest_arm_m: float = 0.1
-    """Nothing can be deeper than this inside an arm."""
     tolerance_m: float = 0.001
     """The rounds end when no gap or depth is wrong by more than this."""
     rounds: int = 14
@@ -101,7 +100,7 @@ class Settler:
                 break
             contacts = [self._terms(posed, touch, PLANE, -TUNING.press_m, TUNING.contact_sigma_m) for touch in touches]
             barriers = [self._barriers(posed, near[arm], arm, links) for arm in arms]
-            tied = _held(prior, angles, TUNING.hold_per_rad * done)
+            tied = held(prior, angles, TUNING.hold_per_rad * done)
             all_terms = join(terms, *contacts, *barriers)
             angles = solve(angles, self._shape.joints, free, tied, all_terms, TUNING.steps_a_round)[0]
         return angles
@@ -127,7 +126,7 @@ class Settler:
         return angles
 
     def _near(self, posed: Posed, arm: int) -> Array:
-        return near_points(self._surface, posed, arm, _NO_REGION)
+        return proximities(posed, self._surface.mesh, self._surface.patches, arm, _NO_REGION)
 
     def _patches(self, part: int, region: str) -> Array:
         patches = self._surface.patches
@@ -194,16 +193,3 @@ class Settler:
             distances=distance_m,
             kind=kind,
         )
-
-
-def near_points(surface: Surface, posed: Posed, arm: int, wanted: Array) -> Array:
-    """`proximities`, less the far points that seem to be inside the other arm because they face its open end."""
-    found = proximities(posed, surface.mesh, surface.patches, arm, wanted)
-    is_trunk = surface.mesh.parts[found["target"]] == TRUNK
-    return np.asarray(found[is_trunk | (found["distance"] > -TUNING.thickest_arm_m)])
-
-
-def _held(prior: Prior, angles: Array, weight: float) -> Prior:
-    """The product of `prior` and one of `weight` around `angles`."""
-    precision = prior.weight**2 + weight**2
-    return Prior(prior.mean + (angles - prior.mean) * weight**2 / np.maximum(precision, 1e-12), np.sqrt(precision))
