@@ -147,8 +147,8 @@ def summary(hypothesis, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=60)
-    parser.add_argument("--tries", type=int, default=4, help="of each gesture with each hand, by each person")
+    parser.add_argument("--people", type=int, default=50)
+    parser.add_argument("--tries", type=int, default=2, help="of each gesture with each hand, by each person")
     args = parser.parse_args()
     found = samples(load_body_model(), args.people, args.tries)
     postures = []
