@@ -45,11 +45,12 @@ POSTURES = {
     "both_cheeks": ("head", "head"),
     "chin_rest": ("head", "grip"),
     "raised_palms": (None, None, "hand"),
-    "clasp": (None, None, "hand"),
 }
 """For each gesture, the family that the leading hand touches, the other hand's, and `hand` if they touch each other."""
-SYMMETRIC = ("cover_face", "both_cheeks", "raised_palms", "clasp")
+SYMMETRIC = ("cover_face", "both_cheeks", "raised_palms")
 """These are one posture whichever hand leads."""
+DECOYS = ("raised_palms",)
+"""These are saved without their links. They only keep the others from being recognised where they should not be."""
 MOST_LINKS = 3
 SITE_SIGMA_M = {"face": 0.012, "hand": 0.015}
 USUAL_SITE_SIGMA_M = 0.03
@@ -133,7 +134,8 @@ def summary(hypothesis, rows):
     """The arrays of one posture, under the file's keys."""
     split = rows.shape[1] - 3 * len(ROWS)
     mean, covariance = np.float32(rows.mean(0)), np.float32(np.cov(rows.T))
-    hands, families = zip(*hypothesis.links, *[(0, "")] * (MOST_LINKS - len(hypothesis.links)), strict=True)
+    links = () if hypothesis.posture in DECOYS else hypothesis.links
+    hands, families = zip(*links, *[(0, "")] * (MOST_LINKS - len(links)), strict=True)
     return {
         "names": hypothesis.posture,
         "link_hands": hands,

@@ -42,6 +42,7 @@ class Hypothesis(NamedTuple):
 
 
 NOTHING = Hypothesis()
+HAND_TO_HAND = Hypothesis((Link(1, "hand"),))
 
 
 @cache

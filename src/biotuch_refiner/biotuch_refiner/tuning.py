@@ -86,6 +86,8 @@ class SearchTuning(NamedTuple):
     """How far a hand that is seen may have to move across the camera ray."""
     unseen_across_sigma_m: float = 0.04
     """The same for a hidden hand."""
+    unseen_depth_factor: float = 2.5
+    """How many times further than a seen hand a hidden one may have to move along the ray."""
     skew_cost: float = 4.0
     """The cost of two patches at right angles. Patches that touch face each other."""
     wrong_side_cost: float = 8.0
@@ -203,6 +205,8 @@ class PostureTuning:
     """How many postures are closed in one frame."""
     least_sigma_m: float = 0.05
     """How far real people's depths are from the simulator's, beyond its own spread."""
+    abreast_sigma_m: float = 0.05
+    """How far one wrist or elbow is in front of the other, when the hands touch each other."""
     resting_sigma_m: float = 0.1
     """How firmly crossed arms are drawn towards the chest."""
     robust_sigmas: float = 4.0
@@ -339,11 +343,13 @@ class OfflineTuning:
 class DoubtTuning:
     """When a touch or a joint is doubted."""
 
-    apart_cost: float = 11.0
+    apart_cost: float = 9.0
     """A touch that scores above this had a hand too far from the skin."""
+    apart_hands_cost: float = 21.0
+    """The same for hand to hand, which may score up to `tangle_cost` more merely because the fingers overlap."""
     rival_cost: float = 2.0
     """Another account that costs less than this much more is a rival."""
-    seen_confidence: float = 0.3
+    seen_confidence: float = 0.5
     """A keypoint with no more confidence than this is unseen."""
     misfit_m: float = 0.09
     """A joint that is further than this from its keypoint, across the view, does not fit."""

@@ -19,20 +19,20 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_body.model.joints import ARMS, FINGER_JOINTS, ROOT
+from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT, ROOT
 from biotuch_body.model.kinematics import TRANS
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import rays_of
 from biotuch_body.seen.priors import BODY_ROWS, RELAXED, speeds_of
 from biotuch_body.seen.residuals import sighting_terms
 from biotuch_body.solver.least_squares import Prior, Unknowns, unknowns
-from biotuch_body.solver.terms import join
+from biotuch_body.solver.terms import join, plane_terms
 from biotuch_body.surface.closing import Problem
 from biotuch_core.records import NS_PER_S, Array
 
 from biotuch_refiner.fit.feet import feet_terms
 from biotuch_refiner.fit.postures import posture_prior, posture_terms
-from biotuch_refiner.hypotheses import BOTH_HANDS, Hypothesis, arms_of
+from biotuch_refiner.hypotheses import BOTH_HANDS, HAND_TO_HAND, Hypothesis, arms_of
 from biotuch_refiner.moments import Moment, hidden_hands
 from biotuch_refiner.tuning import MotionTuning
 
@@ -88,11 +88,21 @@ def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
     rays = rays_of(moment.estimate.camera, sightings.points[:, :2])
     seen = sighting_terms(moment.person.figure, moment.pitch_rad, moment.chain, sightings, rays)
     feet = feet_terms(moment.plants, moment.pitch_rad, moment.tuning.feet)
+    if hypothesis == HAND_TO_HAND:
+        seen = join(seen, _abreast_terms(moment))
     prior = posture_prior(RELAXED, hypothesis.posture) if hypothesis.posture else RELAXED
     mean = prior.mean.copy()
     hidden = FINGER_JOINTS[hidden_hands(moment.estimate)]
     mean[hidden] = moment.angles[hidden]
     return Problem(moment.person.shape, _WHOLE_BODY, prior._replace(mean=mean), join(seen, feet))
+
+
+def _abreast_terms(moment: Moment) -> Array:
+    """Hands that hold each other have their elbows, and their wrists, about equally far in front of the chest."""
+    forward = moment.chain.glob_rotmats[JOINT["spine3"]][:, 2]
+    left, right = ARMS[:, 1:]
+    tuning = moment.tuning.postures
+    return plane_terms(left, 0.0, 0.0, [forward] * 2, 1 / tuning.abreast_sigma_m, anchor_joints=right, robust=1.0)
 
 
 def _estimated_problem(moment: Moment, aim: Aim) -> Problem:

@@ -93,13 +93,18 @@ def posture_points(chain: Chain, riders: Riders, length_m: float) -> Array:
 
 
 def recognised(evidence: Evidence) -> dict[Hypothesis, float]:
-    """The few postures that match the arms, best first, with the cost of each match. None may match well enough."""
+    """The few postures that match the arms, best first, with the cost of each match. None may match well enough.
+
+    A posture without links is a decoy: arms that match it best are left to the search for single contacts.
+    """
     tuning = evidence.tuning.postures
     seen = _Seen(evidence, evidence.free_chain, tuning.matching_depth_sigma_m)
     matches = [posture for posture in _postures().values() if seen.misfit(posture) < tuning.most_misfit]
     costs = {posture.hypothesis: seen.misfit(posture) + seen.vagueness(posture) for posture in matches}
     best = sorted(costs, key=costs.__getitem__)[: tuning.most_tried]
-    return {each: costs[each] for each in best if costs[each] < costs[best[0]] + tuning.rival_cost}
+    if not best or not best[0].links:
+        return {}
+    return {each: costs[each] for each in best if each.links and costs[each] < costs[best[0]] + tuning.rival_cost}
 
 
 def posture_start(evidence: Evidence, name: str) -> Array:

@@ -36,7 +36,9 @@ def candidates(surface: Surface, posed: Posed, evidence: Evidence, hand: int) ->
     """The hand's cheapest candidate in each family."""
     tuning = evidence.tuning.search
     across_m = tuning.seen_across_sigma_m if evidence.is_seen(hand) else tuning.unseen_across_sigma_m
-    sigmas_m = np.array([across_m, across_m, evidence.depth_sigma_m])
+    is_hidden = evidence.seen[hand] <= evidence.tuning.evidence.seen_confidence
+    depth_m = evidence.depth_sigma_m * (tuning.unseen_depth_factor if is_hidden else 1)
+    sigmas_m = np.array([across_m, across_m, depth_m])
     whitening = evidence.view_axes[hand] / sigmas_m[:, None]
     away = facing_away(evidence, hand)
     probes, costs, partners = _partners(posed, surface.patches, hand, whitening[None], away, tuning)

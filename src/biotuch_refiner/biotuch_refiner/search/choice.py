@@ -13,7 +13,7 @@ from biotuch_core.records import Array, Doubt
 from biotuch_refiner.arrival import arrivals
 from biotuch_refiner.fit.following import Fit, follow
 from biotuch_refiner.fit.objective import Aim
-from biotuch_refiner.hypotheses import NOTHING, Hypothesis
+from biotuch_refiner.hypotheses import HAND_TO_HAND, NOTHING, Hypothesis
 from biotuch_refiner.moments import Moment
 from biotuch_refiner.search.trials import Trial, retried, try_hypotheses
 from biotuch_refiner.tuning import DoubtTuning
@@ -84,7 +84,8 @@ def doubts_of(review: Review, hypothesis: Hypothesis, tuning: DoubtTuning) -> Do
     trial = review.trials.get(hypothesis)
     if trial is None:
         return Doubt.RIVAL
-    is_apart = trial.cost > tuning.apart_cost and not hypothesis.posture  # A posture is recognised by its places.
+    apart_cost = tuning.apart_hands_cost if hypothesis == HAND_TO_HAND else tuning.apart_cost
+    is_apart = trial.cost > apart_cost and not hypothesis.posture  # A posture is recognised by its places.
     doubts = Doubt.APART if is_apart else Doubt.NONE
     rival_costs = [other.cost for rival, other in review.trials.items() if _contradicts(rival, hypothesis)]
     if min(rival_costs, default=math.inf) < trial.cost + tuning.rival_cost:

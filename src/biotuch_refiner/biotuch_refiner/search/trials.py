@@ -14,7 +14,7 @@ from biotuch_core.records import Array
 from biotuch_refiner.fit.evidence import Evidence
 from biotuch_refiner.fit.objective import Aim, problem_of
 from biotuch_refiner.fit.postures import posture_start, recognised
-from biotuch_refiner.hypotheses import BOTH_HANDS, NOTHING, Hypothesis, Link, arms_of, goals_of, with_arms
+from biotuch_refiner.hypotheses import BOTH_HANDS, Hypothesis, Link, arms_of, goals_of, with_arms
 from biotuch_refiner.moments import Moment
 from biotuch_refiner.search.candidates import approach_terms, candidates
 from biotuch_refiner.search.places import place_cost
@@ -33,31 +33,19 @@ def try_hypotheses(
 ) -> dict[Hypothesis, Trial]:
     """Close the most promising hypotheses, and any `held` from an earlier frame.
 
-    `arrivals` (2,) is how clearly each hand has arrived. Arms that are recognised as a posture of several links are
-    tried as nothing else. A posture of one link is found as any link is, and only adds its prior to the fit.
+    `arrivals` (2,) is how clearly each hand has arrived. Arms that are recognised as a posture are tried only as that.
     """
-    matches = recognised(moment.evidence)
-    if _is_entangled(next(iter(matches), NOTHING)):
-        entangled = {posture: cost for posture, cost in matches.items() if _is_entangled(posture)}
-        return {each: _try_posture(surface, moment, each, cost, held.get(each)) for each, cost in entangled.items()}
-    held_links = {link: trial for each, trial in held.items() if not _is_entangled(each) for link in each.links}
-    link_trials = _try_links(surface, moment.evidence, arrivals, held_links)
-    scored = _scores({link: trial.cost for link, trial in link_trials.items()}, arrivals, moment.tuning.choice)
-    trials = {each: Trial(cost, _correction_of(each, link_trials)) for each, cost in scored.items()}
-    for posture in itertools.filterfalse(_is_entangled, matches):
-        if trial := trials.pop(Hypothesis(posture.links), None):
-            trials[posture] = trial
-    return trials
-
-
-def _is_entangled(hypothesis: Hypothesis) -> bool:
-    """Whether it is a posture whose links must be closed together, from the posture's own start."""
-    return bool(hypothesis.posture) and len(hypothesis.links) > 1
+    if postures := recognised(moment.evidence):
+        return {each: _try_posture(surface, moment, each, cost, held.get(each)) for each, cost in postures.items()}
+    held_links = {link: trial for each, trial in held.items() if not each.posture for link in each.links}
+    trials = _try_links(surface, moment.evidence, arrivals, held_links)
+    scored = _scores({link: trial.cost for link, trial in trials.items()}, arrivals, moment.tuning.choice)
+    return {hypothesis: Trial(cost, _correction_of(hypothesis, trials)) for hypothesis, cost in scored.items()}
 
 
 def retried(surface: Surface, moment: Moment, hypothesis: Hypothesis) -> Array:
     """The change of angles that closes a hypothesis from a fresh start, after following it has failed."""
-    if _is_entangled(hypothesis):
+    if hypothesis.posture:
         return posture_start(moment.evidence, hypothesis.posture) - moment.angles
     not_worth_resuming = Trial(math.inf, moment.angles)
     trials = _try_links(surface, moment.evidence, None, dict.fromkeys(hypothesis.links, not_worth_resuming))
