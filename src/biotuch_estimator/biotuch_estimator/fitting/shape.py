@@ -28,7 +28,7 @@ from biotuch_estimator.fitting.build import Width
 
 @dataclass(frozen=True)
 class ShapeTuning:
-    worth_frames: float = 1.2
+    worth_frames: float = 6.0
     """However many frames there are, they count as this many against the prior that betas are standard normal."""
     largest_beta: float = 2.0
     """No beta is taken to be further than this from what is expected."""
