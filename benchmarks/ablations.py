@@ -6,6 +6,7 @@ It runs on the simulated participant with a simulated estimator's errors, and pr
 import argparse
 import math
 import sys
+from dataclasses import replace
 
 import numpy as np
 from biotuch.cli.commands.evaluate import table_text
@@ -16,12 +17,12 @@ from biotuch_core.records import NS_PER_S
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import (
+    TUNING,
     ArrivalTuning,
-    ClearanceTuning,
-    CrossingTuning,
     EvidenceTuning,
     FollowingTuning,
     OfflineTuning,
+    PostureTuning,
     RefinerTuning,
     SmoothingTuning,
 )
@@ -40,11 +41,11 @@ TAKEN_OUT = {
     "the offset of the keypoints": RefinerTuning(evidence=EvidenceTuning(offset_sigma_m=0, local_offset_sigma_m=0)),
     "looseness along the ray": RefinerTuning(evidence=EvidenceTuning(largest_depth_sigma_m=0.03)),
     "the hand's facing": RefinerTuning(evidence=EvidenceTuning(facing_sigma_rad=100.0)),
-    "the penetration barrier": RefinerTuning(closing=ClosingTuning(keeps_out=False)),
-    "clearing the other arms": RefinerTuning(clearance=ClearanceTuning(deepest_m=math.inf)),
-    "crossed arms as a posture": RefinerTuning(crossing=CrossingTuning(hand_reach_m=0.0)),
+    "the penetration barrier": RefinerTuning(closing=replace(TUNING.closing, keeps_out=False), trying=ClosingTuning(keeps_out=False)),
+    "settling the fingers": RefinerTuning(closing=TUNING.trying),
+    "the prior over postures": RefinerTuning(postures=PostureTuning(most_misfit=0.0)),
     "the hand's arrival": RefinerTuning(arrival=ArrivalTuning(fewest_frames=sys.maxsize, undecided=0.5)),
-    "touches as events": RefinerTuning(offline=OfflineTuning(solves_touches_whole=False)),
+    "the fit of the whole clip": RefinerTuning(offline=OfflineTuning(rounds=0, carried_s=0.0)),
     "easing in and out": RefinerTuning(following=FollowingTuning(ease_s=1e-6)),
     "smoothing the estimate": RefinerTuning(smoothing=SmoothingTuning(smooths_offline=False)),
 }

@@ -14,12 +14,15 @@ import torch
 from biotuch.cli.commands.evaluate import table_text
 from biotuch.evaluation.metrics import Ruler, means
 from biotuch_body.model import load_body_model
+from biotuch_body.surface.contacts import contact_patches
+from biotuch_body.surface.patches import Surface
 from biotuch_core.records import NS_PER_S, Contact, Frame
 from biotuch_estimator.estimator import Estimator
 from biotuch_refiner.live_refiner import Refiner, warm_up
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.paper.method import refine_as_paper
 from biotuch_refiner.settings import RefinerSettings
+from biotuch_sim.gestures import GESTURES
 from biotuch_sim.mistakes import SimulatedEstimator
 from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
@@ -29,6 +32,7 @@ from biotuch_sim.take import truth_arrays
 FPS = 30
 VIEW = {"framing": "whole", "image_width": 1300, "image_height": 1400}
 """As in the paper. Aligning a mesh whose legs were never seen would measure the legs."""
+TWO_HANDED = ("hug", "folded_arms", "cover_face")
 UNSMOOTHED = RefinerSettings(smoothing_cutoff_hz=1000.0)
 
 
@@ -43,27 +47,56 @@ def estimates_of(loop, model, participant, settings, truths):
 
 
 def timed(results, observations, times_ms):
-    bodies, began = [], time.process_time()
+    kept, began = [], time.process_time()
     for result, (_, contact) in zip(results, observations, strict=True):
         if contact is Contact.CONTACT:
             times_ms.append(1000 * (time.process_time() - began))
-        bodies.append(result.body)
+        kept.append(result)
         began = time.process_time()
-    return bodies
+    return kept
 
 
 def compare(model, observations, measured, methods, times_ms):
-    """Each method's bodies on the `measured` frames."""
+    """Each method's results on the `measured` frames."""
     betas = np.mean([estimate.body.betas for estimate, _ in observations if estimate.body], axis=0)
-    yield "input", [observations[frame][0].body for frame in measured]
+    yield "input", [observations[frame][0] for frame in measured]
     few = [observations[frame] for frame in (0, *measured)]
     for method in methods:
         yield method, timed(refine_as_paper(model, UNSMOOTHED, betas, few, method), few, times_ms[method])[1:]
     live = Refiner(model, RefinerSettings())
-    bodies = timed((live.step(*observation) for observation in observations), observations, times_ms["ours, causal"])
-    yield "ours, causal", [bodies[frame] for frame in measured]
+    results = timed((live.step(*observation) for observation in observations), observations, times_ms["ours, causal"])
+    yield "ours, causal", [results[frame] for frame in measured]
     results = list(OfflineRefiner(model, RefinerSettings(), betas).refine(observations))
-    yield "ours", [results[frame].body for frame in measured]
+    yield "ours", [results[frame] for frame in measured]
+
+
+def contact_scores(model, truth, result):
+    """Whether every contact that the gesture intends was found, and how many were found that the true body lacks."""
+    true_patches = contact_patches(Surface(model), model.angles_of(truth.body), model.shape(truth.body.betas))
+    true, found = ({(each.side, each.part, each.region) for each in patches} for patches in (true_patches, result.patches))
+    return 100.0 * (truth.contacts <= found), len(found - true)
+
+
+def report(loop, rows):
+    """`rows` has the method, the gesture, the ruler's values and the contact scores of each measured frame."""
+    by_method, by_category, by_gesture = defaultdict(list), defaultdict(lambda: defaultdict(list)), defaultdict(list)
+    for method, gesture, values, scores in rows:
+        by_method[method] += values
+        by_category[GESTURES[gesture].category][method] += values
+        if method.startswith("ours") and gesture in TWO_HANDED:
+            by_gesture[f"{gesture}, {method}"].append(scores)
+    table = {method: means(values) for method, values in by_method.items()}
+    for row in table.values():
+        row["gain_pct"] = 100 * (1 - row["pa_v2v_mm"] / table["input"]["pa_v2v_mm"])
+    errors = {
+        category: {method: means(values)["pa_v2v_mm"] for method, values in methods.items()}
+        for category, methods in by_category.items()
+    }
+    contacts = {
+        name: dict(zip(("all_found_pct", "extra_contacts"), np.mean(scores, axis=0), strict=True))
+        for name, scores in sorted(by_gesture.items())
+    }
+    print(loop, *(table_text(each, 1) for each in (table, errors, contacts)), "", sep="\n", flush=True)
 
 
 def main():
@@ -79,7 +112,7 @@ def main():
     warm_up(model)
     ruler = Ruler(model)
     for loop in ("simulated errors", "closed loop"):
-        values = defaultdict(list)
+        rows = []
         for person in range(args.people):
             posture = ("standing", "seated")[person % 2]
             settings = SimSettings("all", seed=args.first_seed + person, posture=posture, **VIEW)
@@ -91,13 +124,13 @@ def main():
             observations = [(estimate, truth.contact) for estimate, truth in zip(estimates, truths, strict=True)]
             touching = np.flatnonzero((pairs >= 0).any((1, 2)))[args.stride // 2 :: args.stride]
             measured = [frame for frame in touching if estimates[frame].body]
-            for method, bodies in compare(model, observations, measured, args.methods, times_ms):
-                for frame, body in zip(measured, bodies, strict=True):
-                    values[method] += ruler.measure(truths[frame].body, body, pairs[frame])
-        rows = {method: means(found) for method, found in values.items()}
-        for row in rows.values():
-            row["gain_pct"] = 100 * (1 - row["pa_v2v_mm"] / rows["input"]["pa_v2v_mm"])
-        print(f"{loop}\n{table_text(rows, 1)}\n", flush=True)
+            gestures = [participant.script.acts[act].name for act in participant.script.act_index(times_s)]
+            for method, results in compare(model, observations, measured, args.methods, times_ms):
+                for frame, result in zip(measured, results, strict=True):
+                    values = list(ruler.measure(truths[frame].body, result.body, pairs[frame]))
+                    scores = contact_scores(model, truths[frame], result) if method.startswith("ours") else None
+                    rows.append((method, gestures[frame], values, scores))
+        report(loop, rows)
     ours_ms = np.median(times_ms["ours, causal"])
     for method, found in times_ms.items():
         median, slow = np.percentile(found, (50, 99))
