@@ -111,6 +111,7 @@ class Drivers:
         self.publishers = {topic: probe.publisher(topic) for topic in inputs}
         self.clock_and_level = (0, 850.0)
         self.images_a_second = 10
+        self.camera_behind_ns = 0
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
@@ -134,7 +135,7 @@ class Drivers:
                 self.publishers[topics.IMPEDANCE].publish(write.impedance(block))
                 block_ns += 10_000_000
             if (now_ns - image_ns) * self.images_a_second > NS_PER_S:
-                self.publishers[topics.IMAGE].publish(self.image(now_ns + shift_ns))
+                self.publishers[topics.IMAGE].publish(self.image(now_ns + shift_ns - self.camera_behind_ns))
                 image_ns = now_ns
 
 
@@ -198,7 +199,11 @@ def the_bag_is_still_refined(bag, output):
     assert main(["refine", str(bag), "-o", str(output), "--no-report"]) == 0
     result = np.load(output / bag.name / "poses.npz")
     assert "free" in result["status"]
-    assert (result["touched"] == "").all()
+    # The one fall that is released, in the last test, is a touch to a detector that may look ahead. No other is.
+    is_known = np.isfinite(result["signal_ohm"])
+    times_s, ohm = result["signal_time_s"][is_known], result["signal_ohm"][is_known]
+    touching_s = result["time_s"][(result["touched"] != "").any(1)]
+    assert (np.interp(touching_s, times_s, ohm) < 0.9 * ohm[-1]).all()
 
 
 class TestBadInput:
@@ -253,6 +258,25 @@ class TestBadInput:
         probe.wait_until_said("estimator", "image_raw is silent")
         drivers.images_a_second = 10
         probe.wait_until_said("estimator", "ok")
+
+    def test_a_camera_whose_stamps_step_back_is_kept_on_the_sensors_time(self, graph, running):
+        probe, drivers = running
+        drivers.camera_behind_ns = 4 * NS_PER_S // 10
+        wait_for(lambda: "stamps stepped back by 0." in graph[0].output, "the warning")
+        for behind_ns in (drivers.camera_behind_ns, 0):
+            drivers.camera_behind_ns = behind_ns
+            probe.wait_for_new(topics.ESTIMATE, count=6)
+            lags_ns = [ns - stamp_of(estimate) for ns, estimate in probe.heard[topics.ESTIMATE][-4:]]
+            assert -NS_PER_S // 10 < min(lags_ns) < 3 * NS_PER_S // 10
+
+    def test_a_webcams_own_encoding_is_read(self, running):
+        probe, drivers = running
+        drivers.images_a_second = 0
+        probe.wait_for_new(topics.CONTACT, count=15)
+        image, before = drivers.image(drivers.now_ns()), len(probe.heard[topics.ESTIMATE])
+        drivers.publishers[topics.IMAGE].publish(changed(image, encoding="yuyv", width=image.width * 3 // 2))
+        wait_for(lambda: stamp_of(image) in map(stamp_of, probe.messages(topics.ESTIMATE)[before:]), "its estimate")
+        drivers.images_a_second = 10
 
     def test_overload_drops_the_oldest_frames_and_latency_does_not_grow(self, graph, running):
         probe, drivers = running

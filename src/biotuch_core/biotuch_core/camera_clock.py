@@ -23,7 +23,7 @@ TUNING = ClockTuning()
 class CameraClock:
     """Moves later stamps on by the step, so that images stay paired with the signal of their own moment.
 
-    If the sensor's stamps stepped too, the two still agree, and nothing is moved.
+    If the sensor's stamps stepped too, or the camera's have come back from being ahead, nothing is moved.
     """
 
     def __init__(self) -> None:
@@ -58,7 +58,8 @@ class CameraClock:
         if len(self._late_ns) < (TUNING.most_late if self.sensor_lag_ns is None else TUNING.fewest_late):
             return False
         step_ns = median_low(self._late_ns)
-        if self.sensor_lag_ns is not None and abs(self.sensor_lag_ns) < step_ns / 2:
+        # The step is undone if the camera was nearer to the sensor's time before it than after.
+        if self.sensor_lag_ns is not None and self.sensor_lag_ns < median_low(self._lags_ns) + step_ns / 2:
             self.shift_ns += step_ns
         else:
             self._lags_ns.clear()

@@ -20,6 +20,12 @@ _JITTER_NS = 2_000_000
 _WORTH_A_WORD_NS = 250_000_000
 
 
+def usual_rate_hz(times_s: Array) -> float:
+    """Of two or more rising times. It is from the mean step, since some files round their times; gaps do not count."""
+    steps_s = np.diff(times_s)
+    return float(1 / steps_s[steps_s < 1.5 * np.median(steps_s)].mean())
+
+
 def sample_stamps_ns(block: ImpedanceBlock) -> Array:
     return block.stamp_ns + np.rint(np.arange(len(block.magnitude_ohm)) * block.period_ns).astype(np.int64)
 

@@ -18,7 +18,9 @@ def read_calibration(path: Path | str, rectified: bool = False) -> Camera:
         width, height = int(fields["image_width"]), int(fields["image_height"])
         (fx, _, cx), (_, fy, cy), _ = matrix = np.array(fields["camera_matrix"]["data"], float).reshape(3, 3)
         distortion = np.array(fields.get("distortion_coefficients", {}).get("data", []), float).ravel()
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+    except yaml.YAMLError as error:
+        raise BioTuchError(f"calibration '{path}' is not YAML: {' '.join(str(error).split())}") from None
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
         raise BioTuchError(
             f"calibration '{path}' must be a ROS calibration file, with image_width, image_height and camera_matrix"
         ) from None

@@ -166,3 +166,14 @@ def test_live_a_step_is_mended_only_if_the_sensor_kept_time(step_ms, sensor_step
             clock.sensor_lag_ns = (10 + step_ms * sensor_steps_too) * MS
     wanted = stamps_ns if sensor_steps_too else true_ns
     assert mended == [*wanted[:18], None, None, *wanted[20:]]
+
+
+def test_a_camera_that_comes_back_from_being_ahead_is_left_on_its_true_time(tmp_path):
+    true_ns, stamps_ns = stepping(-300, 18, 35)
+    messages = [("/image_raw", true_ns[n] + 20 * MS, image(stamps_ns[n])) for n in range(60)]
+    assert [frame.stamp_ns for frame in open_bag(bag_of(tmp_path, messages)).frames()][-15:] == true_ns[-15:]
+    clock = CameraClock()
+    for time_ns, stamp_ns in zip(true_ns, stamps_ns, strict=True):
+        clock.sensor_lag_ns = 10 * MS
+        mended_ns = clock.mended(stamp_ns, time_ns + 20 * MS)
+    assert mended_ns == true_ns[-1]

@@ -20,6 +20,7 @@ NEW_YEAR = datetime(2026, 12, 31, 23, 59, 58)
 FORMS = {
     "arduino": "{host} -> {z}",
     "arduino with millis": "{host} -> {millis},{z}",
+    "arduino, quoted by a spreadsheet": '"{host} -> {millis}","{z}"',
     "arduino with micros": "{host} -> {z}\t{millis}000",
     "arduino with a counter": "{host} -> {n} {z}",
     "arduino with labels": "{host} -> phase:17,Z:{z}",
@@ -107,6 +108,19 @@ def test_one_damaged_time_costs_one_row(tmp_path, caplog, row, damaged):
     rows[row] = f"{damaged},850"
     assert_is_the_signal(read(tmp_path, rows), -0.01 * (row == 0), [row])
     assert "1 rows" in caplog.text
+
+
+def test_full_width_digits_are_digits(tmp_path):
+    full_width = {ord(digit): 0xFEE0 + ord(digit) for digit in "0123456789."}
+    assert_is_the_signal(read(tmp_path, [line.translate(full_width) for line in lines(FORMS["unix ms"])]))
+
+
+def test_a_signal_that_begins_overloaded_still_counts_from_its_first_row(tmp_path):
+    rows = list(lines(FORMS["unix ms"]))
+    rows[:50] = [f"{row.partition(',')[0]},OVLD" for row in rows[:50]]
+    found = read(tmp_path, ["timestamp,z", *rows])
+    assert np.isnan(found[:50, 1]).all()
+    assert_is_the_signal(found[50:], without=range(50))
 
 
 @given(st.sampled_from(list(FORMS)), st.integers(0, 300), st.integers(0, 30), st.text('09,;."\n\t[]>-:/ ', max_size=8))

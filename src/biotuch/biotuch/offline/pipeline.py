@@ -12,6 +12,7 @@ import numpy as np
 from biotuch_body.model import load_body_model
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Array, BodyEstimate, Contact, RefinedBody, Status
+from biotuch_core.signals import usual_rate_hz
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.bags.bag import is_bag
 from biotuch_io.importers.inputs import Input, open_input
@@ -126,8 +127,8 @@ def _provenance(take: Take, estimates: Sequence[BodyEstimate]) -> dict[str, Any]
 
 
 def _measured_fps(estimates: Sequence[BodyEstimate]) -> float:
-    steps_ns = np.diff([estimate.stamp_ns for estimate in estimates])
-    return float(NS_PER_S / np.median(steps_ns)) if len(steps_ns) else USUAL_FPS
+    stamps_ns = np.array([estimate.stamp_ns for estimate in estimates])
+    return usual_rate_hz((stamps_ns - stamps_ns[0]) / NS_PER_S) if len(stamps_ns) > 1 else USUAL_FPS
 
 
 def _on_frame_clock(

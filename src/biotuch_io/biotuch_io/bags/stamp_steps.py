@@ -16,6 +16,8 @@ class StepTuning:
     """Messages over which the usual period, and the usual lag from stamp to arrival, are taken."""
     following_periods: float = 1.6
     """A message that is behind has stepped back if the next follows it within this. If not, it was merely late."""
+    longest_wait_ns: int = 1_500_000_000
+    """When a clock comes back from being ahead, messages are left out until it catches up, for this long at most."""
 
 
 TUNING = StepTuning()
@@ -34,6 +36,7 @@ class StampSteps:
         self.steps_ns: list[int] = []
         """The size of each step so far."""
         self._shift_ns = 0
+        self._first_lag_ns: int | None = None
         self._stamps_ns: deque[int] = deque(maxlen=TUNING.remembered)
         self._lags_ns: deque[int] = deque(maxlen=TUNING.remembered)
 
@@ -51,6 +54,8 @@ class StampSteps:
                 self._follow_return(record, newest_ns)
             self._stamps_ns.append(record.stamp_ns + self._shift_ns)
             self._lags_ns.append(record.received_ns - self._stamps_ns[-1])
+            if self._first_lag_ns is None and len(self._lags_ns) == TUNING.remembered:
+                self._first_lag_ns = median_low(self._lags_ns)
             yield self._stamps_ns[-1], record
 
     def _period_ns(self, otherwise_ns: int) -> int:
@@ -60,6 +65,10 @@ class StampSteps:
         period_ns, stamp_ns = self._period_ns(to_next_ns), record.stamp_ns + self._shift_ns
         if stamp_ns == newest_ns or not 0 < to_next_ns < TUNING.following_periods * period_ns:
             return False
+        if self._first_lag_ns is not None and newest_ns - stamp_ns < TUNING.longest_wait_ns:
+            off_by_ns = abs(record.received_ns - stamp_ns - self._first_lag_ns)
+            if off_by_ns < (newest_ns - stamp_ns + period_ns) / 2:  # It had leapt ahead, and is right again.
+                return False
         due_ns = record.received_ns - median_low(self._lags_ns)
         if due_ns <= newest_ns:  # The recorder's own clock went back too.
             due_ns = newest_ns + period_ns

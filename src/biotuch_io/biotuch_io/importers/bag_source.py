@@ -147,10 +147,10 @@ def _track(states: Iterable[ContactState]) -> ContactTrack | None:
 
 
 def _mended(bag: Bag, kind: str, records: list[Stamped]) -> Iterator[Any]:
-    """The sensor's records with their true stamps. A step leaves a gap, so that it is never taken for an edge."""
+    """The sensor's records with their true stamps. A step either way leaves a gap, and so never an edge."""
     shift_ns, gap_until_ns = 0, 0
     for stamp_ns, record in _rising(bag, kind, records):
-        if stamp_ns - record.stamp_ns > shift_ns:
+        if stamp_ns - record.stamp_ns != shift_ns:
             gap_until_ns = stamp_ns + 2 * GAP_NS
         shift_ns = stamp_ns - record.stamp_ns
         if stamp_ns >= gap_until_ns:

@@ -26,9 +26,11 @@ from biotuch_core.records import (
     Status,
     are_sound,
 )
+from biotuch_core.signals import usual_rate_hz
 
 from biotuch_io.atomic import atomic_path
 from biotuch_io.results.patch_arrays import PatchArrays, PatchCollector
+from biotuch_io.settings import USUAL_FPS
 
 POSES = "poses.npz"
 FORMAT_VERSION = 2
@@ -129,9 +131,7 @@ class Result:
 
     @property
     def fps(self) -> float:
-        """From the mean step, since some files keep time in whole milliseconds. Lost frames do not count."""
-        steps_s = np.diff(self.time_s)
-        return float(1 / steps_s[steps_s < 1.5 * np.median(steps_s)].mean()) if len(steps_s) else 30.0
+        return usual_rate_hz(self.time_s) if len(self.time_s) > 1 else USUAL_FPS
 
     @property
     def camera(self) -> Camera:

@@ -12,7 +12,13 @@ NUMBER = re.compile(
 )
 _REAL = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 COMPLEX = re.compile(rf"\(?([-+]?{_REAL})([-+]{_REAL})[ij]\)?", re.I)
+_FULL_WIDTH = {ord(character) + 0xFEE0: character for character in "0123456789+-.:/"}
 _DELIMITERS = "\t;|, "
+
+
+def with_ascii_digits(text: str) -> str:
+    """East Asian keyboards type full-width ones."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:

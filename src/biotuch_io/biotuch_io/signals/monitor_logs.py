@@ -44,8 +44,9 @@ class LogLines:
 
 def _split(line: str) -> tuple[str, str]:
     """The host's time, if the line has one, and the rest."""
-    prefix = _PREFIX.match(line)
-    return (prefix["bracketed"] or prefix["bare"], line[prefix.end() :]) if prefix else ("", line)
+    unquoted = line.replace('"', "")  # A spreadsheet may have saved it again.
+    prefix = _PREFIX.match(unquoted)
+    return (prefix["bracketed"] or prefix["bare"], unquoted[prefix.end() :]) if prefix else ("", line)
 
 
 def is_counter(values: Array) -> bool:

@@ -13,7 +13,16 @@ import pandas as pd
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import Array
 
-from biotuch_io.signals.cells import COMPLEX, GROUPING, LONGEST_LINE, NUMBER, best_delimiter, cells_of, is_value
+from biotuch_io.signals.cells import (
+    COMPLEX,
+    GROUPING,
+    LONGEST_LINE,
+    NUMBER,
+    best_delimiter,
+    cells_of,
+    is_value,
+    with_ascii_digits,
+)
 from biotuch_io.signals.clock_times import CLOCK, ClockTimes
 from biotuch_io.signals.columns import is_known_name, is_unit, words
 from biotuch_io.signals.monitor_logs import HOST_TIME, LogLines
@@ -35,7 +44,7 @@ class Table:
         if text is None:
             raise BioTuchError("it is not a text table: save it as CSV")
         self._encoding = text.encoding
-        lines = re.split(r"\r\n|\r|\n", str(text))
+        lines = re.split(r"\r\n|\r|\n", with_ascii_digits(str(text)))
         lines = _first_lines(lines[: max(1, len(lines) - 1)])
         usual_lines = [line for line in lines[len(lines) // 2 :] if line.strip()]
         self.log = LogLines(usual_lines)
@@ -117,7 +126,7 @@ class Table:
                         if not self._has_warned:
                             log.warning("'%s': the last row, '%s', is half written: dropped", self._path, last[:60])
                         text, self._has_warned = text.removesuffix(last), True
-                before = text
+                before, text = text, with_ascii_digits(text)
                 if self.log.is_log:
                     text = "\n".join(map(self.log.as_row, text.split("\n")))
                 if self._width == 1 or self._delimiter in text:
@@ -127,7 +136,7 @@ class Table:
         if cells.dtype.kind in "fiu":
             return np.asarray(cells, np.float64)
         cells = cells.astype(str).str.strip()
-        if COMPLEX.fullmatch(self.sample[0][column]):
+        if COMPLEX.fullmatch(self.sample[len(self.sample) // 2][column]):
             parts = cells.str.extract(f"^{COMPLEX.pattern}$", flags=re.I).astype(float)
             return np.asarray(np.hypot(parts[0], parts[1]), np.float64)
         grouping = f"{GROUPING}|[{'.' if decimal == ',' else ','}]"
@@ -180,7 +189,16 @@ def _first_data_row(rows: list[list[str]]) -> int:
     firsts = [index for (index, _), this, after in zip(filled, data, [*data[1:], True], strict=True) if this and after]
     if not firsts:
         raise BioTuchError("its rows of numbers are broken up by text: keep one header and one row for each sample")
-    return firsts[0]
+    first = firsts[0]
+    while first and _has_time_alone(rows[first - 1], rows[first]):
+        first -= 1
+    return first
+
+
+def _has_time_alone(row: list[str], below: list[str]) -> bool:
+    """Whether a row above the data is a sample whose value is an error, such as OVLD. The signal starts with it."""
+    is_alike = len(row) == len(below) > 1 and abs(len(row[0]) - len(below[0])) <= 1
+    return is_alike and is_value(row[0])
 
 
 def _decimal_mark(cells: list[str]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from av.video.frame import VideoFrame
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import NS_PER_S, Array, Frame
+from biotuch_core.signals import usual_rate_hz
 
 from biotuch_io.video.container import open_video, read_index, readable_packets
 from biotuch_io.video.display import as_displayed, display_matrix
@@ -62,11 +63,10 @@ class Video:
     @property
     def fps(self) -> float:
         """From the usual step between frames, since headers may state any rate."""
-        steps_ns = np.diff(self.stamps_ns)
-        if not len(steps_ns):
+        if len(self.stamps_ns) < 2:
             return float(1 / self._period_s)
-        measured = float(NS_PER_S / steps_ns[steps_ns < 1.5 * np.median(steps_ns)].mean())
-        error_s = abs(1 / measured - self._period_s) * len(steps_ns)
+        measured = usual_rate_hz(self.stamps_ns / NS_PER_S)
+        error_s = abs(1 / measured - self._period_s) * (len(self.stamps_ns) - 1)
         is_as_stated = error_s <= TUNING.rounding_s
         return float(1 / self._period_s) if is_as_stated else measured
 
