@@ -1,0 +1,113 @@
+"""The objective over many frames at once."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from biotuch_body.solver.clip import Motion, clip_step
+from biotuch_body.solver.least_squares import Prior
+from biotuch_body.solver.terms import join
+from biotuch_body.surface.closing import Problem, close, held, loose_terms, measure
+from biotuch_body.surface.patches import Surface
+from biotuch_core.records import Array
+from scipy.ndimage import binary_dilation
+
+from biotuch_refiner.fit.following import Fit, follow, is_closed
+from biotuch_refiner.fit.objective import Aim, arm_unknowns, problem_of, step_into, widened
+from biotuch_refiner.hypotheses import NOTHING, all_goals_of, arms_of
+from biotuch_refiner.moments import Moment
+
+
+def fit_run(
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], starts: Array, before: Fit | None
+) -> Iterator[Fit]:
+    """Fit frames that follow on from one another, and from the fixed frame `before`, beginning at `starts` (T, 56, 3).
+
+    A long run is solved in overlapping windows, to bound the memory.
+    """
+    tuning = moments[0].tuning.offline
+    angles = starts.copy()
+    untouched = _untouched(surface, moments, aims)
+    frame = 0
+    while frame < len(moments):
+        if frame in untouched:
+            before = untouched[frame]
+            yield before
+            frame += 1
+            continue
+        longest_stop = min(frame + tuning.window_frames + tuning.overlap_frames, len(moments))
+        stop = next((later for later in range(frame, longest_stop) if later in untouched), longest_stop)
+        window = slice(frame, stop)
+        angles[window] = _fit_window(surface, moments[window], aims[window], angles[window], before)
+        for _ in range(min(stop - frame, tuning.window_frames)):
+            before = _settled(surface, moments[frame], aims[frame], angles[frame], before)
+            yield before
+            frame += 1
+
+
+def _untouched(surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim]) -> dict[int, Fit]:
+    """The frames that are passed on as they are: another estimator's, far from any touch and any buried arm."""
+    tuning = moments[0].tuning
+    if moments[0].is_sighted:
+        return {}
+    away = [frame for frame, aim in enumerate(aims) if min(aim.away_s) >= tuning.following.ease_s]
+    fits = {frame: _measured(surface, moments[frame], moments[frame].angles) for frame in away}
+    is_buried = np.zeros(len(moments), bool)
+    is_buried[away] = [max(fit.closure.depths_m) > tuning.closing.deepest_m for fit in fits.values()]
+    is_near_burial = binary_dilation(is_buried, iterations=tuning.offline.clearing_frames)
+    return {frame: fit for frame, fit in fits.items() if not is_near_burial[frame]}
+
+
+def _fit_window(
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, before: Fit | None
+) -> Array:
+    """Take a few steps over all these frames. A frame's skin is measured again whenever it has moved."""
+    tuning = moments[0].tuning
+    shape = moments[0].person.shape
+    problems = [problem_of(moment, aim) for moment, aim in zip(moments, aims, strict=True)]
+    if before:
+        step = step_into(moments[0], before.moment, aims[0].hypothesis, tuning.offline_motion)
+        prior = held(problems[0].prior, before.closure.angles + step.expected, step.weight)
+        problems[0] = problems[0]._replace(prior=prior)
+    motion = _motion(moments, aims)
+    frames = [(problem.free, problem.prior, problem.terms) for problem in problems]
+    measured_at = np.full_like(angles, np.inf)
+    for _ in range(tuning.offline.rounds):
+        moved = np.flatnonzero(np.abs(angles - measured_at).max((1, 2)) > tuning.offline.stale_rad)
+        if not len(moved):
+            break
+        measured_at[moved] = angles[moved]
+        for frame in moved:
+            _, free, prior, terms = problems[frame]
+            skin = loose_terms(surface, angles[frame], shape, all_goals_of(aims[frame].hypothesis), tuning.closing)
+            frames[frame] = free, prior, join(terms, skin)
+        angles = clip_step(angles, shape.joints, frames, motion, tuning.offline.damping)
+    return angles
+
+
+def _motion(moments: Sequence[Moment], aims: Sequence[Aim]) -> Motion:
+    size = (len(moments) - 1, *moments[0].angles.shape)
+    motion = Motion(np.empty(size), np.empty(size))
+    for frame, moment in enumerate(moments[1:]):
+        step = step_into(moment, moments[frame], aims[frame + 1].hypothesis, moment.tuning.offline_motion)
+        motion.steps[frame], motion.weights[frame] = step
+    return motion
+
+
+def _settled(surface: Surface, moment: Moment, aim: Aim, angles: Array, last: Fit | None) -> Fit:
+    """The frame at `angles`, with the last millimetres of its contacts closed, or else with no contact."""
+    hypothesis = aim.hypothesis
+    if hypothesis == NOTHING:
+        return _measured(surface, moment, angles)
+    tuning = moment.tuning
+    free = widened(arm_unknowns(arms_of(hypothesis)), angles, ())
+    stay = Prior(angles, np.full_like(angles, 1 / tuning.offline.settle_sigma_rad))
+    problem = Problem(moment.person.shape, free, stay, join())
+    closure = close(surface, angles, problem, all_goals_of(hypothesis), tuning=tuning.trying)
+    if is_closed(closure, hypothesis, tuning.following):
+        return Fit(moment, hypothesis, closure)
+    return follow(surface, moment, aim, last) or _measured(surface, moment, angles)
+
+
+def _measured(surface: Surface, moment: Moment, angles: Array) -> Fit:
+    """The fit of a frame without contact that has these angles."""
+    return Fit(moment, NOTHING, measure(surface, angles, moment.person.shape, all_goals_of(NOTHING)))
