@@ -182,3 +182,9 @@ def test_bad_files_are_named(tmp_path, read):
 def test_an_unwritable_path_is_named(tmp_path, name):
     with pytest.raises(BioTuchError, match="cannot write video"):
         write(tmp_path / name, [0])
+
+
+def test_an_interlaced_video_counts_frames(tmp_path, caplog):
+    video = Video(film(tmp_path / "a.ts", 25, options={"flags": "+ildct+ilme"}))
+    assert video.stamps_ns.tolist() == [frame.stamp_ns for frame in video.frames()] == [*range(0, 1600 * MS, 40 * MS)]
+    assert not caplog.text

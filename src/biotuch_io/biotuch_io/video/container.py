@@ -15,6 +15,9 @@ from av.video.stream import VideoStream
 from biotuch_core.errors import BioTuchError, existing_file
 from biotuch_core.records import MOST_FRAMES, MOST_IMAGE_PIXELS
 
+_PROGRESSIVE = 1
+"""In FFmpeg's orders of fields. Only "unknown" comes before it."""
+
 
 @contextmanager
 def open_video(path: Path | str) -> Iterator[tuple[InputContainer, VideoStream]]:
@@ -49,10 +52,15 @@ def readable_packets(container: InputContainer, *streams: VideoStream) -> Iterat
 
 @dataclass
 class Index:
-    """A video's packets, one for each frame, in the order in which they are decoded."""
+    """A video's packets, as a rule one for each frame, in the order in which they are decoded."""
 
     tick_s: Fraction
     stated_fps: Fraction | None
+    aspect: Fraction
+    """A pixel's width over its height."""
+    is_interlaced: bool
+    may_reorder: bool
+    """Whether frames may be decoded in another order than they are shown in."""
     ticks: list[int | None] = field(default_factory=list)
     """When each is to be shown; None where the file does not say."""
     first_tick: int | None = None
@@ -72,7 +80,13 @@ def read_index(path: Path | str) -> Index:
     with open_video(path) as (container, stream):
         is_raw = Flags.no_timestamps in Flags(container.format.flags)
         starts_anywhere = Flags.ts_discont in Flags(container.format.flags)
-        index = Index(Fraction(stream.time_base or 0), _stated_fps(stream, is_raw))
+        index = Index(
+            tick_s=Fraction(stream.time_base or 0),
+            stated_fps=_stated_fps(stream, is_raw),
+            aspect=Fraction(stream.sample_aspect_ratio or 1),
+            is_interlaced=stream.codec_context.field_order > _PROGRESSIVE,
+            may_reorder=stream.codec_context.has_b_frames,
+        )
         index.stated_end_s = 0.0 if is_raw else _stated_end_s(container, stream)
         for packet in readable_packets(container):
             tick = packet.dts if packet.pts is None else packet.pts

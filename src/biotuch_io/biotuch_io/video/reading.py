@@ -53,6 +53,8 @@ class Video:
     def stamps_ns(self) -> Array:
         """The stamp of each frame that the file stores, by its number, whether or not it can be decoded."""
         index, clock = self._index, _Clock(self._period_s)
+        if index.is_interlaced:  # Each field may be a packet.
+            return np.array([stamp_ns for frame, stamp_ns in self._timed() if frame] or [0])
         ticks = sorted(tick for tick in index.ticks if tick is not None)
         if index.first_tick is not None:  # No player can show those before it.
             ticks = [tick for tick in ticks if tick >= index.first_tick]
@@ -83,57 +85,65 @@ class Video:
 
     def frames(self) -> Iterator[Frame]:
         """Every frame that can be decoded. At the end of the first pass, warnings say what was missing."""
-        index, clock, matrix = self._index, _Clock(self._period_s), np.eye(2)
-        is_scrambled, damaged, count = self._has_scrambled_times, list[int](), 0
-        for frame, aspect in self._decoded():
+        matrix, stamps_ns, damaged_ns = np.eye(2), list[int](), list[int]()
+        for frame, stamp_ns in self._timed():
+            if frame is None or frame.is_corrupt:
+                damaged_ns.append(stamp_ns)
             if frame is None:
-                damaged.append(round(clock.time_s * NS_PER_S))
-                if not index.is_timed:
-                    clock.stamp_ns(None)
                 continue
-            tick = frame.dts if is_scrambled or frame.pts is None else frame.pts
-            if not count and not is_scrambled and tick is not None and index.first_tick is not None:
-                clock.origin_s = min(tick, index.first_tick) * index.tick_s
-            stamp_ns = clock.stamp_ns(tick * index.tick_s if index.is_timed and tick is not None else None)
-            damaged += [stamp_ns] * frame.is_corrupt
             matrix = matrix if (stated := display_matrix(frame)) is None else stated
-            rgb = frame.to_ndarray(format="rgb24", width=round(frame.width * aspect), height=frame.height)
-            count += 1
+            rgb = frame.to_ndarray(format="rgb24", width=round(frame.width * self._index.aspect), height=frame.height)
+            stamps_ns.append(stamp_ns)
             yield Frame(stamp_ns, as_displayed(rgb, matrix))
-        if not count:
+        if not stamps_ns:
             raise BioTuchError(f"video '{self.path}' holds no frame that can be decoded")
+        if not damaged_ns:  # Some codecs have packets that show no frame.
+            self.stamps_ns = np.array(stamps_ns)
         if not self._has_warned:
             self._has_warned = True
-            for loss in self._losses(count, damaged):
+            for loss in self._losses(len(stamps_ns), damaged_ns):
                 log.warning("video '%s' %s", self.path, loss)
 
-    def _decoded(self) -> Iterator[tuple[VideoFrame | None, Fraction]]:
-        """Each frame, or None for a packet that cannot be decoded, with the width of a pixel over its height."""
+    def _timed(self) -> Iterator[tuple[VideoFrame | None, int]]:
+        """Each of `_decoded` with its stamp, or where there is no frame, the last one's."""
+        index, clock, is_scrambled = self._index, _Clock(self._period_s), self._has_scrambled_times
+        for frame in self._decoded():
+            if frame is None:
+                yield None, round(clock.time_s * NS_PER_S) if index.is_timed else clock.stamp_ns(None)
+                continue
+            tick = frame.dts if is_scrambled or frame.pts is None else frame.pts
+            if tick is None or not index.is_timed:
+                yield frame, clock.stamp_ns(None)
+                continue
+            if clock.origin_s is None and not is_scrambled and index.first_tick is not None:
+                clock.origin_s = min(tick, index.first_tick) * index.tick_s
+            yield frame, clock.stamp_ns(tick * index.tick_s)
+
+    def _decoded(self) -> Iterator[VideoFrame | None]:
+        """Each frame, or None for a packet that cannot be decoded."""
         with open_video(self.path) as (container, stream):
-            aspect = Fraction(stream.sample_aspect_ratio or 1)
             for packet in chain(readable_packets(container, stream), [None]):
                 try:
-                    yield from ((frame, aspect) for frame in stream.codec_context.decode(packet))
+                    yield from stream.codec_context.decode(packet)
                 except av.FFmpegError:
-                    yield None, aspect
+                    yield None
 
     @cached_property
     def _has_scrambled_times(self) -> bool:
         """AVI, and files copied from it or from a raw stream, stamp frames in the order in which they are decoded."""
         ticks = [tick for tick in self._index.ticks if tick is not None]
-        with open_video(self.path) as (_, stream):
-            if not (ticks and stream.codec_context.has_b_frames and ticks == sorted(ticks)):
-                return False
+        if not (ticks and self._index.may_reorder and ticks == sorted(ticks)):
+            return False
         probed = islice(self._decoded(), TUNING.probed_frames)
-        shown = (frame.pts for frame, _ in probed if frame and frame.pts is not None)
+        shown = (frame.pts for frame in probed if frame and frame.pts is not None)
         return any(later < earlier for earlier, later in pairwise(shown))
 
     def _losses(self, count: int, damaged_ns: list[int]) -> Iterator[str]:
         index, lost = self._index, len(self.stamps_ns) - count
         if index.end_s + TUNING.cut_s + 1 / self.fps < index.stated_end_s:
             yield f"is cut short: it ends at {self.duration_s:.2f} s of {index.stated_end_s:.2f} s"
-        if damaged_ns or lost > 0:
-            place = f" from {max(damaged_ns[0], 0) / NS_PER_S:.2f} s" if damaged_ns else ""
+        if damaged_ns:
+            place = f" from {max(damaged_ns[0], 0) / NS_PER_S:.2f} s"
             yield f"is damaged{place}: {max(lost, 0)} of its {len(self.stamps_ns)} frames are lost, and more may smear"
         steps_s = np.diff(self.stamps_ns) / NS_PER_S
         pauses = np.flatnonzero(steps_s > max(TUNING.pause_s, TUNING.pause_frames / self.fps))
