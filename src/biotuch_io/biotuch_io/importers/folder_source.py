@@ -12,9 +12,9 @@ from biotuch_core.records import Camera
 
 from biotuch_io.calibration import at_size
 from biotuch_io.importers.body_parameters import Parameters, has_fingers, has_smpl_shape, is_smpl, people_in
-from biotuch_io.importers.one_person import USUAL_SIZE, Conventions, Following, Found, blamed
 from biotuch_io.importers.footage import Footage, of_images, of_video
 from biotuch_io.importers.numbered import IMAGE_SUFFIXES, numbered_files, one_each
+from biotuch_io.importers.one_person import USUAL_SIZE, Conventions, Following, Found, blamed
 from biotuch_io.importers.safe_load import SUFFIXES, load_data
 from biotuch_io.importers.source import Source
 from biotuch_io.settings import ESTIMATORS, USUAL_FPS, InputSettings

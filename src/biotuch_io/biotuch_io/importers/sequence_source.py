@@ -16,8 +16,8 @@ from biotuch_core.records import MOST_FRAMES, Array, Camera
 from scipy.spatial.transform import Rotation
 
 from biotuch_io.calibration import at_size
-from biotuch_io.importers.one_person import USUAL_SIZE, Conventions, Following, Found, blamed
 from biotuch_io.importers.footage import Footage, of_copy, of_images, of_video
+from biotuch_io.importers.one_person import USUAL_SIZE, Conventions, Following, Found, blamed
 from biotuch_io.importers.safe_load import load_data
 from biotuch_io.importers.source import Source
 from biotuch_io.settings import USUAL_FPS
