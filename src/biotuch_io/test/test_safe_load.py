@@ -1,6 +1,7 @@
 import contextlib
 import os
 import pickle
+import tracemalloc
 
 import joblib
 import numpy as np
@@ -47,12 +48,18 @@ def test_pickled_arrays_come_back_equal(tmp_path, values, protocol):
 
 
 @pytest.mark.parametrize("name", ["a.npz", "a.pkl"])
-def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, name):
-    np.savez_compressed(tmp_path / "a.npz", a=np.zeros(10_000))
-    joblib.dump(np.zeros(10_000), tmp_path / "a.pkl", compress=3)
-    monkeypatch.setattr(safe_load, "LARGEST_BYTES", 10_000)
-    with pytest.raises(BioTuchError, match="limit of 1 GiB"):
-        load_data(tmp_path / name)
+def test_a_small_file_that_unpacks_past_the_limit_is_refused_before_the_memory_is_spent(tmp_path, monkeypatch, name):
+    zeros = np.zeros(2**26, np.uint8)
+    np.savez_compressed(tmp_path / "a.npz", a=zeros)
+    joblib.dump(zeros, tmp_path / "a.pkl", compress=3)
+    monkeypatch.setattr(safe_load, "LARGEST_BYTES", zeros.size - 1)
+    tracemalloc.start()
+    try:
+        with pytest.raises(BioTuchError, match="limit of 1 GiB"):
+            load_data(tmp_path / name)
+        assert tracemalloc.get_traced_memory()[1] < zeros.size / 4
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("name", ["plain.pkl", "zipped.pt", "older.pt"])

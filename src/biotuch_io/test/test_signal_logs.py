@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+import scipy.io
 from biotuch_core.errors import BioTuchError
 from biotuch_core.signals import sample_stamps_ns
 from biotuch_io.settings import SignalLayout
@@ -130,8 +131,16 @@ def test_a_damaged_log_is_read_or_refused_but_never_crashes(tmp_path, form, at, 
         assert np.ptp(read(tmp_path, [text[:at] + inserted + text[at + removed :]])[:, 0]) < 7 * 86_400
 
 
-def test_arrays_that_unpack_past_the_limit_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(signal_arrays, "_LARGEST_BYTES", 1000)
-    np.savez_compressed(tmp_path / "z.npz", time_s=TIME_S, z=OHM)
+@pytest.mark.parametrize("name", ["z.npz", "packed.mat", "plain.mat", "version4.mat"])
+def test_arrays_that_unpack_past_the_limit_are_refused_unread(tmp_path, monkeypatch, name):
+    arrays = {"time_s": TIME_S, "z": np.full_like(OHM, 850)}
+    np.savez_compressed(tmp_path / "z.npz", **arrays)
+    scipy.io.savemat(tmp_path / "packed.mat", {"sample": arrays, "gain": 1}, do_compression=True)
+    scipy.io.savemat(tmp_path / "plain.mat", arrays)
+    scipy.io.savemat(tmp_path / "version4.mat", arrays, format="4")
+    monkeypatch.setattr(signal_arrays, "_LARGEST_BYTES", 3 * OHM.nbytes)
+    assert read_signal(tmp_path / name).blocks
+    monkeypatch.setattr(signal_arrays, "_LARGEST_BYTES", 2 * OHM.nbytes)
+    monkeypatch.delattr(scipy.io.matlab, "loadmat")
     with pytest.raises(BioTuchError, match="limit of 4 GiB"):
-        read_signal(tmp_path / "z.npz")
+        read_signal(tmp_path / name)

@@ -23,6 +23,9 @@ _TORCH_MAGIC = 0x1950A86A20F9469CFC6C
 _JOBLIB = "joblib.numpy_pickle"
 _PACKED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 """How gzip and zlib begin, with which joblib compresses."""
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_PACKED_PIECE_BYTES = 2**12
+"""These unpack to 4 MB at most."""
 _STORAGES = {"Half": "f2", "Float": "f4", "Double": "f8", "Int": "i4", "Long": "i8", "Byte": "u1", "Bool": "?"}
 
 
@@ -164,10 +167,18 @@ def _load(path: Path) -> Any:
     if path.suffix.lower() == ".npy":
         return _load_npy(io.BytesIO(data))
     if data.startswith(_PACKED):
-        data = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, LARGEST_BYTES + 1)
-        if len(data) > LARGEST_BYTES:
-            raise _TooLarge
+        data = zlib.decompress(data, _GZIP_OR_ZLIB, _unpacked_size(data))
     return _JoblibUnpickler(io.BytesIO(data)).load() if _JOBLIB.encode() in data else _load_pickle(io.BytesIO(data))
+
+
+def _unpacked_size(packed: bytes) -> int:
+    """No header states it, so the data is unpacked once without being kept."""
+    unpacker, size = zlib.decompressobj(_GZIP_OR_ZLIB), 0
+    for start in range(0, len(packed), _PACKED_PIECE_BYTES):
+        size += len(unpacker.decompress(packed[start : start + _PACKED_PIECE_BYTES]))
+        if size > LARGEST_BYTES:
+            raise _TooLarge
+    return size
 
 
 def _load_pickle(file: IO[bytes]) -> Any:

@@ -1,5 +1,6 @@
 """The named arrays in a NumPy or MATLAB file, as the columns of a table. Loading them runs no code."""
 
+import struct
 import zipfile
 import zlib
 from collections import defaultdict
@@ -17,6 +18,10 @@ SUFFIXES = (".npz", ".npy", ".mat")
 _PIECE_ROWS = 1 << 18
 _MOST_COLUMNS = 8
 _LARGEST_BYTES = 4 * 2**30
+_MAT_HEADER_BYTES = 128
+_MAT_BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
+"""By the header's last four bytes, in MATLAB's versions 5 to 7."""
+_MAT_COMPRESSED = 15
 
 
 class Arrays:
@@ -71,18 +76,41 @@ def _load(path: Path) -> dict[str, Any]:
 
     try:
         if path.suffix.lower() == ".mat":
+            _check_size(_unpacked_mat_bytes(path))
             return dict(matlab.loadmat(path, simplify_cells=True))
         loaded = np.load(path, "r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return {"": loaded}
         with loaded:
-            if sum(member.file_size for member in loaded.zip.infolist()) > _LARGEST_BYTES:
-                raise BioTuchError("it unpacks to more than the limit of 4 GiB: split it, or save it as .npy or CSV")
+            _check_size(sum(member.file_size for member in loaded.zip.infolist()))
             return dict(loaded)
     except NotImplementedError:
         raise BioTuchError("it is a MATLAB 7.3 file: save it again with save(..., '-v7')") from None
     except (ValueError, TypeError, IndexError, EOFError, OSError, zipfile.BadZipFile, zlib.error, matlab.MatReadError):
         raise BioTuchError("it is damaged, or holds pickled objects: save plain arrays of numbers") from None
+
+
+def _check_size(unpacked_bytes: int) -> None:
+    if unpacked_bytes > _LARGEST_BYTES:
+        raise BioTuchError("it unpacks to more than the limit of 4 GiB: split it, or save it as .npy or CSV")
+
+
+def _unpacked_mat_bytes(path: Path) -> int:
+    """From the tag, a type and a size, that begins each variable. SciPy's `whosmat` cannot see inside a struct."""
+    with path.open("rb") as file:
+        byte_order = _MAT_BYTE_ORDERS.get(file.read(_MAT_HEADER_BYTES)[-4:])
+        if byte_order is None:  # Version 4 is never compressed, and 7.3 is refused unread.
+            return path.stat().st_size
+        tag, total = struct.Struct(f"{byte_order}II"), 0
+        while len(head := file.read(tag.size)) == tag.size:
+            kind, size = tag.unpack(head)
+            end = file.tell() + size
+            if kind == _MAT_COMPRESSED:
+                inner_head = zlib.decompressobj().decompress(file.read(min(size, 1024)), tag.size)
+                _, size = tag.unpack(inner_head.ljust(tag.size, b"\0"))
+            total += size
+            file.seek(end)
+    return total
 
 
 def _leaves(keys: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Array]]:
