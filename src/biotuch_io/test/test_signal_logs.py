@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+import scipy.io
 from biotuch_core.errors import BioTuchError
 from biotuch_core.signals import sample_stamps_ns
 from biotuch_io.settings import SignalLayout
@@ -20,6 +21,7 @@ NEW_YEAR = datetime(2026, 12, 31, 23, 59, 58)
 FORMS = {
     "arduino": "{host} -> {z}",
     "arduino with millis": "{host} -> {millis},{z}",
+    "arduino, quoted by a spreadsheet": '"{host} -> {millis}","{z}"',
     "arduino with micros": "{host} -> {z}\t{millis}000",
     "arduino with a counter": "{host} -> {n} {z}",
     "arduino with labels": "{host} -> phase:17,Z:{z}",
@@ -109,6 +111,19 @@ def test_one_damaged_time_costs_one_row(tmp_path, caplog, row, damaged):
     assert "1 rows" in caplog.text
 
 
+def test_full_width_digits_are_digits(tmp_path):
+    full_width = {ord(digit): 0xFEE0 + ord(digit) for digit in "0123456789."}
+    assert_is_the_signal(read(tmp_path, [line.translate(full_width) for line in lines(FORMS["unix ms"])]))
+
+
+def test_a_signal_that_begins_overloaded_still_counts_from_its_first_row(tmp_path):
+    rows = list(lines(FORMS["unix ms"]))
+    rows[:50] = [f"{row.partition(',')[0]},OVLD" for row in rows[:50]]
+    found = read(tmp_path, ["timestamp,z", *rows])
+    assert np.isnan(found[:50, 1]).all()
+    assert_is_the_signal(found[50:], without=range(50))
+
+
 @given(st.sampled_from(list(FORMS)), st.integers(0, 300), st.integers(0, 30), st.text('09,;."\n\t[]>-:/ ', max_size=8))
 def test_a_damaged_log_is_read_or_refused_but_never_crashes(tmp_path, form, at, removed, inserted):
     text = "\n".join(list(lines(FORMS[form]))[:60])
@@ -116,8 +131,16 @@ def test_a_damaged_log_is_read_or_refused_but_never_crashes(tmp_path, form, at, 
         assert np.ptp(read(tmp_path, [text[:at] + inserted + text[at + removed :]])[:, 0]) < 7 * 86_400
 
 
-def test_arrays_that_unpack_past_the_limit_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(signal_arrays, "_LARGEST_BYTES", 1000)
-    np.savez_compressed(tmp_path / "z.npz", time_s=TIME_S, z=OHM)
+@pytest.mark.parametrize("name", ["z.npz", "packed.mat", "plain.mat", "version4.mat"])
+def test_arrays_that_unpack_past_the_limit_are_refused_unread(tmp_path, monkeypatch, name):
+    arrays = {"time_s": TIME_S, "z": np.full_like(OHM, 850)}
+    np.savez_compressed(tmp_path / "z.npz", **arrays)
+    scipy.io.savemat(tmp_path / "packed.mat", {"sample": arrays, "gain": 1}, do_compression=True)
+    scipy.io.savemat(tmp_path / "plain.mat", arrays)
+    scipy.io.savemat(tmp_path / "version4.mat", arrays, format="4")
+    monkeypatch.setattr(signal_arrays, "_LARGEST_BYTES", 3 * OHM.nbytes)
+    assert read_signal(tmp_path / name).blocks
+    monkeypatch.setattr(signal_arrays, "_LARGEST_BYTES", 2 * OHM.nbytes)
+    monkeypatch.delattr(scipy.io.matlab, "loadmat")
     with pytest.raises(BioTuchError, match="limit of 4 GiB"):
-        read_signal(tmp_path / "z.npz")
+        read_signal(tmp_path / name)
