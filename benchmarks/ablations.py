@@ -41,7 +41,9 @@ TAKEN_OUT = {
     "the offset of the keypoints": RefinerTuning(evidence=EvidenceTuning(offset_sigma_m=0, local_offset_sigma_m=0)),
     "looseness along the ray": RefinerTuning(evidence=EvidenceTuning(largest_depth_sigma_m=0.03)),
     "the hand's facing": RefinerTuning(evidence=EvidenceTuning(facing_sigma_rad=100.0)),
-    "the penetration barrier": RefinerTuning(closing=replace(TUNING.closing, keeps_out=False), trying=ClosingTuning(keeps_out=False)),
+    "the penetration barrier": RefinerTuning(
+        closing=replace(TUNING.closing, keeps_out=False), trying=ClosingTuning(keeps_out=False)
+    ),
     "settling the fingers": RefinerTuning(closing=TUNING.trying),
     "the prior over postures": RefinerTuning(postures=PostureTuning(most_misfit=0.0)),
     "the hand's arrival": RefinerTuning(arrival=ArrivalTuning(fewest_frames=sys.maxsize, undecided=0.5)),

@@ -73,7 +73,9 @@ def compare(model, observations, measured, methods, times_ms):
 def contact_scores(model, truth, result):
     """Whether every contact that the gesture intends was found, and how many were found that the true body lacks."""
     true_patches = contact_patches(Surface(model), model.angles_of(truth.body), model.shape(truth.body.betas))
-    true, found = ({(each.side, each.part, each.region) for each in patches} for patches in (true_patches, result.patches))
+    true, found = (
+        {(each.side, each.part, each.region) for each in patches} for patches in (true_patches, result.patches)
+    )
     return 100.0 * (truth.contacts <= found), len(found - true)
 
 

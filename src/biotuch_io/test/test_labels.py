@@ -109,7 +109,8 @@ def test_labels_that_do_not_fit_together_are_refused(model, tmp_path, damage):
         (touching(left_wrist=Doubt.UNSEEN), 5, "the left wrist is hidden or out of view"),
         (touching(left_elbow=Doubt.UNSEEN, left_thumb1=Doubt.UNSEEN), 10, ""),
         (touching(right_wrist=Doubt.MISFIT, left_knee=Doubt.MISFIT), 10, ""),
-        (touching(left_ring1=Doubt.BURIED, left_ring2=Doubt.BURIED), 5, "a finger of the left hand is inside the body"),
+        (touching(left_wrist=Doubt.BURIED), 5, "the left wrist is inside the body"),
+        (touching(left_ring1=Doubt.MISFIT, left_ring2=Doubt.JUMPS), 10, ""),
         (touching(gap_before_m=0.3), 10, ""),
     ],
 )

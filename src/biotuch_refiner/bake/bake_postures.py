@@ -20,7 +20,7 @@ from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.closing import Problem, close
 from biotuch_core.records import HANDS
 from biotuch_refiner.fit.following import is_closed
-from biotuch_refiner.fit.postures import POSTURES_FILE, ROWS, arm_length_m, posture_points, posture_riders
+from biotuch_refiner.fit.posture_prior import POSTURES_FILE, ROWS, arm_length_m, posture_points, posture_riders
 from biotuch_refiner.hypotheses import Hypothesis, Link, goals_of
 from biotuch_refiner.tuning import TUNING
 from biotuch_sim.builds import drawn_betas

@@ -75,19 +75,24 @@ class Refiner:
         betas = estimate.body.betas
         if math.isinf(self._observer.elapsed_s(estimate.stamp_ns)) or betas.shape != self._mean_betas.shape:
             self._start_afresh(betas)
-        person = self._learn_shape(betas)
+        person = self._learn_shape(betas, estimate.sightings is not None)
         body = self._smooth(replace(estimate.body, betas=person.betas), self._observer.elapsed_s(estimate.stamp_ns))
         pitch_rad = estimate.sightings.pitch_rad if estimate.sightings else 0.0
         return self._observer.step(estimate, contact, body, person, pitch_rad)
 
-    def _learn_shape(self, betas: Array) -> Person:
-        """The person with the mean shape so far. It holds still during a touch."""
+    def _learn_shape(self, betas: Array, is_learnt: bool) -> Person:
+        """The person with the mean shape so far, which holds still during a touch.
+
+        Our own estimator's shape `is_learnt` from all the frames so far already, and is taken as it comes.
+        """
         tuning = self._tuning.live
-        if self._frames_tried == 0:
+        if is_learnt:
+            self._mean_betas = betas
+        elif self._frames_tried == 0:
             self._betas_count = min(self._betas_count + 1, tuning.shape_memory_frames)
             self._mean_betas = self._mean_betas + (betas - self._mean_betas) / self._betas_count
-            if np.abs(self._mean_betas - self._person.betas).max(initial=0) > tuning.least_beta_change:
-                self._person = person_of(self._model, self._mean_betas)
+        if np.abs(self._mean_betas - self._person.betas).max(initial=0) > tuning.least_beta_change:
+            self._person = person_of(self._model, self._mean_betas)
         return self._person
 
     def _touching(self, moment: Moment) -> Fit | None:

@@ -163,7 +163,7 @@ class ChoiceTuning:
     """An arm hangs if its elbow is bent by less than this."""
     fit_share: float = 0.6
     """The share of the fit's cost that counts. The fit takes keypoints as independent, which overstates them."""
-    tangle_cost: float = 10.0
+    tangle_cost: float = 6.0
     """The most that closing adds to a two-armed link's rough cost, since hands that overlap may be slow to part."""
     most_tried: int = 3
     """How many links are closed in one frame."""
@@ -183,7 +183,7 @@ class ChoiceTuning:
 
 @dataclass(frozen=True)
 class PostureTuning:
-    """How two-handed postures are recognised and held. `fit/postures.py` has the equations."""
+    """How two-handed postures are recognised and held. `fit/posture_prior.py` has the equations."""
 
     across_sigma_m: float = 0.025
     """How far a point may be seen from where a posture has it, across the view."""
@@ -263,7 +263,7 @@ class MotionTuning:
     """With sightings: a step's sigma is the joint's typical step over this."""
     sighted_share: float = 0.0
     """With sightings: the share of the estimate's own step that a joint is expected to make."""
-    drift_rad_per_s: float = 0.7
+    drift_rad_per_s: float = 1.0
     """With another estimate: how fast the correction wanders."""
     posture_share: float = 0.0
     """The share of the estimate's step that is expected of the arms of a posture."""
@@ -345,7 +345,7 @@ class DoubtTuning:
 
     apart_cost: float = 9.0
     """A touch that scores above this had a hand too far from the skin."""
-    apart_hands_cost: float = 21.0
+    apart_hands_cost: float = 18.0
     """The same for hand to hand, which may score up to `tangle_cost` more merely because the fingers overlap."""
     rival_cost: float = 2.0
     """Another account that costs less than this much more is a rival."""

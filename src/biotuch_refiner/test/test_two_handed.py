@@ -9,7 +9,7 @@ from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import BodyEstimate, Contact, Status
-from biotuch_refiner.fit.postures import recognised
+from biotuch_refiner.fit.posture_prior import recognised
 from biotuch_refiner.moments import Observer, person_of
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import TUNING

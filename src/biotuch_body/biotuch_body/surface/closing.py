@@ -53,7 +53,7 @@ def region_mask(names: Iterable[str]) -> Array:
 
 ANY_REGION = region_mask(REGIONS)
 NO_REGION = region_mask(())
-ANY_SURFACE = np.ones(HIDDEN + 1, bool)
+_OTHER_HAND = region_mask(["hand"])
 
 
 class Goal(NamedTuple):
@@ -113,7 +113,7 @@ class _Survey(NamedTuple):
 def hand_gap(surface: Surface, angles: Array, shape: Shape, hand: int, regions: Array = ANY_REGION) -> Gap | None:
     """The hand's gap to `regions`, or None if nothing of it faces them. This poses `surface` anew."""
     found = proximities(surface.pose(angles, shape), surface.mesh, surface.patches, hand, regions)
-    return _gap(found, closest(found, surface.mesh, regions), surface.mesh)
+    return _gap(found, closest(found, surface.mesh, regions, False), surface.mesh)
 
 
 def close(
@@ -154,7 +154,7 @@ def measure(surface: Surface, angles: Array, shape: Shape, goals: Sequence[Goal]
 def loose_terms(surface: Surface, angles: Array, shape: Shape, goals: Sequence[Goal], tuning: ClosingTuning) -> Array:
     """One round's terms, all loosened, for a solver that does not check its steps. This poses `surface` anew."""
     posed = surface.pose(angles, shape)
-    return join(*(_survey(posed, surface, goal._replace(is_loose=True), 0, tuning).terms for goal in goals))
+    return join(*(_survey(posed, surface, goal, 0, tuning, is_loosened=True).terms for goal in goals))
 
 
 def _closure(angles: Array, total_cost: float, goals: Sequence[Goal], surveys: Sequence[_Survey]) -> Closure:
@@ -171,12 +171,16 @@ def _misses_m(surveys: Sequence[_Survey], tuning: ClosingTuning) -> list[float]:
     return [sunk_m - tuning.deepest_m, *too_wide_m]
 
 
-def _survey(posed: Posed, surface: Surface, goal: Goal, rounds_done: int, tuning: ClosingTuning) -> _Survey:
+def _survey(
+    posed: Posed, surface: Surface, goal: Goal, rounds_done: int, tuning: ClosingTuning, is_loosened: bool = False
+) -> _Survey:
     mesh = surface.mesh
     found = proximities(posed, mesh, surface.patches, goal.hand, goal.regions)
     if not len(found):
         return _Survey(None, 0.0, join())
-    contact = closest(found, mesh, goal.regions)
+    contact = closest(found, mesh, goal.regions, True)
+    if contact < 0:
+        contact = closest(found, mesh, goal.regions, False)
     gap = _gap(found, contact, mesh)
     depth_m = sunk_depth(found, mesh)
     is_stuck = rounds_done >= tuning.patient_rounds and depth_m > tuning.deepest_m and not goal.is_loose
@@ -184,14 +188,14 @@ def _survey(posed: Posed, surface: Surface, goal: Goal, rounds_done: int, tuning
         found = _one_way_out(found)
         contact = -1
     terms = surface_terms(found, contact, mesh, posed.chain)
-    settling = (
-        settling_terms(found, terms, mesh, goal.regions, goal.rests_forearm)
-        if tuning.settles and contact >= 0
-        else join()
-    )
+    settling = join()
+    if tuning.settles and not (goal.is_loose or is_stuck):
+        # A hand with no regions of its own is the one that is touched, and its fingers rest on the other hand.
+        regions = goal.regions if contact >= 0 else _OTHER_HAND
+        settling = settling_terms(found, terms, mesh, regions, goal.rests_forearm)
     if not tuning.keeps_out:
         terms = terms[terms["kind"] != BARRIER]
-    if goal.is_loose:
+    if goal.is_loose or is_loosened:
         loosen(terms)
     return _Survey(gap, depth_m, join(terms, settling))
 

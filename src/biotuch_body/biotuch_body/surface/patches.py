@@ -8,6 +8,7 @@ from biotuch_core.records import Array
 
 from biotuch_body.jit import kernel
 from biotuch_body.model import BodyModel, Shape
+from biotuch_body.model.joints import WRISTS
 from biotuch_body.model.kinematics import Chain, forward
 from biotuch_body.model.skinning import Skin, bind_chain, corrective, pose_features, skinned
 from biotuch_body.render.raster import vertex_normals
@@ -26,6 +27,8 @@ class PatchTuning(NamedTuple):
     """The radius on the legs and eyeballs, which are never said to be touched."""
     usual_radius_m: float = 0.025
     """The radius everywhere else."""
+    heel_m: float = 0.065
+    """The heel of the hand reaches this far from the wrist joint."""
     stale_feature: float = 0.02
     """Pose correctives are kept until an entry of a rotation matrix has changed this much: well under a millimetre."""
 
@@ -58,6 +61,8 @@ class Mesh(NamedTuple):
     bind_normals: Array
     on_rim: Array
     """Whether the vertex is next to another part."""
+    on_pad: Array
+    """Whether it is on the part of a hand that people touch with: the fingers, and the palm but for its heel."""
     fan_starts: Array
     """(V + 1,) into `fans`."""
     fans: Array
@@ -202,7 +207,9 @@ def _topology(model: BodyModel) -> tuple[Mesh, Patches]:
     normals = vertex_normals(template, model.faces)
     bind_normals = vertex_normals(model.bind_template.astype(float), model.faces)
     fans = np.ascontiguousarray(corners[:, 1:])
-    mesh = Mesh(regions, parts, model.owners, normals, bind_normals, on_rim, fan_starts, fans)
+    from_wrist_m = np.linalg.norm(template[:, None] - model.joint_template[WRISTS], axis=2).min(1)
+    on_pad = (regions == REGION["hand"]) & (from_wrist_m > TUNING.heel_m)
+    mesh = Mesh(regions, parts, model.owners, normals, bind_normals, on_rim, on_pad, fan_starts, fans)
     return mesh, _patches(mesh, template)
 
 

@@ -247,7 +247,7 @@ def probe_patches(patches: Patches, hand: int) -> range:
 
 @kernel
 def _worth_measuring(
-    posed: Posed, patches: Patches, probes: range, targets: range, wanted: Array
+    posed: Posed, mesh: Mesh, patches: Patches, probes: range, targets: range, wanted: Array
 ) -> tuple[Array, Array]:
     """The probes that come near the targets, or nearest to a `wanted` region, and the target nearest to each."""
     nearest = nearest_patches(posed.seeds, posed.seeds[:, probes.start : probes.stop].copy(), targets)
@@ -257,7 +257,8 @@ def _worth_measuring(
     for index, probe in enumerate(probes):
         rough[index] = rough_distance(posed, patches, seed_point(posed, probe), nearest[index])
         is_wanted[index] = patches.regions[probe] == HAND and wanted[patches.regions[nearest[index]]]
-        least = min(least, rough[index]) if is_wanted[index] else least
+        if is_wanted[index] and mesh.on_pad[patches.members[patches.starts[probe]]]:
+            least = min(least, rough[index])
     chosen = np.empty(len(probes), np.int64)
     count = 0
     for index, probe in enumerate(probes):
@@ -281,7 +282,7 @@ def proximities(posed: Posed, mesh: Mesh, patches: Patches, hand: int, wanted: A
     count = 0
     for part in (TRUNK, 1 - hand):
         targets = range(patches.part_starts[part], patches.part_starts[part + 1])
-        chosen, nearest = _worth_measuring(posed, patches, probes, targets, wanted)
+        chosen, nearest = _worth_measuring(posed, mesh, patches, probes, targets, wanted)
         nearby = patches_near(posed, patches, targets, chosen, nearest)
         for index in range(len(chosen)):
             _measure_patch(posed, mesh, patches, chosen[index], nearest[index], nearby, found, count)
@@ -290,11 +291,13 @@ def proximities(posed: Posed, mesh: Mesh, patches: Patches, hand: int, wanted: A
 
 
 @kernel
-def closest(found: Array, mesh: Mesh, wanted: Array) -> int:
-    """The index of the least distance from the hand itself to a `wanted` region, or -1."""
+def closest(found: Array, mesh: Mesh, wanted: Array, pads_only: bool) -> int:
+    """The index of the least distance from the hand itself, or just its pads, to a `wanted` region. It may be -1."""
     best = -1
     for index in range(len(found)):
-        counts = mesh.regions[found[index].probe] == HAND and wanted[mesh.regions[found[index].target]]
+        probe = found[index].probe
+        is_on_hand = mesh.on_pad[probe] if pads_only else mesh.regions[probe] == HAND
+        counts = is_on_hand and wanted[mesh.regions[found[index].target]]
         if counts and (best < 0 or found[index].distance < found[best].distance):
             best = index
     return best

@@ -7,7 +7,7 @@ Contact and non-penetration are added by `biotuch_body/surface/closing.py`, sinc
     what is seen   the sightings (`biotuch_body/seen/`)        a touching arm's `evidence.py`
     anatomy        a relaxed posture, gravity, joint limits    the estimate's angles, ease, joint limits
     the floor      `feet.py`
-    the posture    `postures.py`                               the same
+    the posture    `posture_prior.py`                          the same
     time           r = (step of angle - expected step) / sigma, for both
 
 An arm of another estimate that touches nothing is held to that estimate, ever more firmly away from a touch. That
@@ -31,7 +31,7 @@ from biotuch_body.surface.closing import Problem
 from biotuch_core.records import NS_PER_S, Array
 
 from biotuch_refiner.fit.feet import feet_terms
-from biotuch_refiner.fit.postures import posture_prior, posture_terms
+from biotuch_refiner.fit.posture_prior import posture_prior, posture_terms
 from biotuch_refiner.hypotheses import BOTH_HANDS, HAND_TO_HAND, Hypothesis, arms_of
 from biotuch_refiner.moments import Moment, hidden_hands
 from biotuch_refiner.tuning import MotionTuning

@@ -13,7 +13,7 @@ from biotuch_core.records import Array
 
 from biotuch_refiner.fit.evidence import Evidence
 from biotuch_refiner.fit.objective import Aim, problem_of
-from biotuch_refiner.fit.postures import posture_start, recognised
+from biotuch_refiner.fit.posture_prior import posture_start, recognised
 from biotuch_refiner.hypotheses import BOTH_HANDS, Hypothesis, Link, arms_of, goals_of, with_arms
 from biotuch_refiner.moments import Moment
 from biotuch_refiner.search.candidates import approach_terms, candidates
