@@ -8,7 +8,7 @@ from offline_commands import biotuch, write_folder
 def session(tmp_path_factory):
     """A simulated recording, and its result through the real estimator and detector."""
     folder = tmp_path_factory.mktemp("offline") / "=<b>take"
-    assert biotuch("simulate", "-o", folder, "--gestures", "cheek", "--hand", "right") == 0
+    assert biotuch("simulate", "-o", folder, "--gestures", "forehead", "--hand", "right") == 0
     assert biotuch("refine", folder, "-o", folder.parent / "out") == 0
     return folder, folder.parent / "out" / folder.name
 

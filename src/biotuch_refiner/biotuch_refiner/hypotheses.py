@@ -55,7 +55,7 @@ def arms_of(hypothesis: Hypothesis) -> tuple[int, ...]:
 def goals_of(hypothesis: Hypothesis) -> tuple[Goal, ...]:
     """A goal for each link, in order, then one that keeps any other hand that it places out of the body."""
     others = set(arms_of(hypothesis)) - {link.hand for link in hypothesis.links}
-    touching = [Goal(hand, _REGIONS[family], rests_forearm=family == "grip") for hand, family in hypothesis.links]
+    touching = [Goal(hand, _REGIONS[family], grips=family == "grip") for hand, family in hypothesis.links]
     return (*touching, *(Goal(hand, NO_REGION) for hand in others))
 
 

@@ -31,7 +31,7 @@ class EvidenceTuning:
 
     angle_sigma_rad: float = 0.55
     """The error of an estimated angle of the arm."""
-    finger_sigma_rad: float = 0.15
+    finger_sigma_rad: float = 0.3
     """The same for a finger."""
     facing_sigma_rad: float = 0.13
     """The error of the way that the estimated hand faces."""

@@ -1,4 +1,4 @@
-"""What gravity says of a pose, as the solver's terms. They are also what shows the camera's pitch.
+"""What gravity says of a pose, as the solver's terms. The first three also show the camera's pitch.
 
 upright  the trunk is about vertical
 balance  the knee and ankle of a straight leg are under the pelvis
@@ -47,14 +47,18 @@ def down_of(pitch_rad: float) -> Array:
     return np.array([0, math.cos(pitch_rad), math.sin(pitch_rad)])
 
 
+def _ahead_of(pitch_rad: float) -> Array:
+    """The level direction in which that camera looks."""
+    return np.array([0, -math.sin(pitch_rad), math.cos(pitch_rad)])
+
+
 def stance_terms(rest_joints: Array, pitch_rad: float, legs: Array) -> Array:
     """`legs` is as `Sightings` has it."""
     feet_seen, straight = legs
-    ahead = np.array([0, -math.sin(pitch_rad), math.cos(pitch_rad)])
+    ahead = _ahead_of(pitch_rad)
     upright = _vertical_terms(_TRUNK, ahead, np.full(2, 1 / TUNING.upright_sigma_rad), TUNING.upright_robust_sigmas)
-    hanging = _hanging_terms(ahead)
     if not feet_seen.any():
-        return join(upright, hanging)
+        return upright
     flat = _vertical_terms(_ANKLES, ahead, feet_seen / TUNING.flat_sigma_rad, TUNING.robust_sigmas)
     standing = feet_seen * straight
     joints = [*_KNEES, *_ANKLES]
@@ -68,12 +72,13 @@ def stance_terms(rest_joints: Array, pitch_rad: float, legs: Array) -> Array:
         anchor_joints=ROOT,
         robust=TUNING.robust_sigmas,
     )
-    return join(upright, hanging, flat, balance)
+    return join(upright, flat, balance)
 
 
-def _hanging_terms(ahead: Array) -> Array:
+def hanging_terms(pitch_rad: float) -> Array:
+    """These are kept out of the fit of shape and pitch, since arms that rest on a lap would tip the camera."""
     weights = 1 / np.array([TUNING.upper_arm_sigma_m, TUNING.forearm_sigma_m])
-    directions = np.tile(ahead, (len(HANDS), 2, 1))
+    directions = np.tile(_ahead_of(pitch_rad), (len(HANDS), 2, 1))
     ends, starts = ARMS[:, 1:], ARMS[:, :2]
     return plane_terms(ends, 0.0, 0.0, directions, weights, anchor_joints=starts, robust=TUNING.arm_robust_sigmas)
 

@@ -63,8 +63,8 @@ class Goal(NamedTuple):
     """0 for the left, 1 for the right."""
     regions: Array
     """A `region_mask`. With `NO_REGION` the hand is only kept out of the body."""
-    rests_forearm: bool = False
-    """Whether its forearm settles on whatever is near, as that of a crossed arm does."""
+    grips: bool = False
+    """Whether it grips the other arm, so that its forearm too settles on whatever is near."""
     is_loose: bool = False
     """Whether it is only kept out gently, and is not waited for."""
 
@@ -192,7 +192,7 @@ def _survey(
     if tuning.settles and not (goal.is_loose or is_stuck):
         # A hand with no regions of its own is the one that is touched, and its fingers rest on the other hand.
         regions = goal.regions if contact >= 0 else _OTHER_HAND
-        settling = settling_terms(found, terms, mesh, regions, goal.rests_forearm)
+        settling = settling_terms(found, terms, mesh, regions, goal.grips)
     if not tuning.keeps_out:
         terms = terms[terms["kind"] != BARRIER]
     if goal.is_loose or is_loosened:

@@ -33,8 +33,10 @@ class SkinTuning(NamedTuple):
     """How far the hand is asked to press in."""
     forearm_give_m: float = 0.01
     """How far a forearm may sink in. Forearm and trunk are soft, and real ones overlap as meshes."""
-    settling_reach_m: float = 0.012
-    """A finger or a forearm that is this near the skin, in a touch, is drawn onto it."""
+    settling_reach_m: float = 0.007
+    """A finger that is this near the skin, in a touch, is drawn onto it. One that is further off may be held so."""
+    gripping_reach_m: float = 0.012
+    """The same for the fingers and the forearm of a hand that grips the other arm."""
     settled_m: float = 0.002
     """It comes to rest this much less deep than the main contact, which so stays the deepest."""
     settling_share: float = 0.25
@@ -95,9 +97,9 @@ def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array
     return terms
 
 
-def settling_terms(found: Array, terms: Array, mesh: Mesh, regions: Array, rests_forearm: bool) -> Array:
-    """Terms that settle the fingers on `regions`, and maybe the forearm. `terms` are `surface_terms` of `found`."""
-    settling = terms[_nearest_of_each_piece(found, mesh, regions, rests_forearm)]
+def settling_terms(found: Array, terms: Array, mesh: Mesh, regions: Array, grips: bool) -> Array:
+    """Terms that settle the fingers on `regions`, and the forearm if it `grips`, from `found` and its `terms`."""
+    settling = terms[_nearest_of_each_piece(found, mesh, regions, grips)]
     settling["kind"] = PLANE
     settling["distance"] = SKIN.settled_m
     settling["weight"] *= SKIN.settling_share
@@ -112,15 +114,16 @@ def loosen(terms: Array) -> None:
 
 
 @kernel
-def _nearest_of_each_piece(found: Array, mesh: Mesh, regions: Array, rests_forearm: bool) -> Array:
+def _nearest_of_each_piece(found: Array, mesh: Mesh, regions: Array, grips: bool) -> Array:
     """The indices of each piece's nearest approach to the trunk, and to the other arm, if it is within reach."""
+    reach_m = SKIN.gripping_reach_m if grips else SKIN.settling_reach_m
     nearest = np.full(2 * (_FOREARM_PIECE + 1), -1)
     for index in range(len(found)):
         near = found[index]
         piece = _PIECES[mesh.owners[near.probe]]
         region = mesh.regions[near.target]
-        is_wanted = rests_forearm and region < HAND if piece == _FOREARM_PIECE else piece >= 0 and regions[region]
-        if is_wanted and near.distance < SKIN.settling_reach_m:
+        is_wanted = grips and region < HAND if piece == _FOREARM_PIECE else piece >= 0 and regions[region]
+        if is_wanted and near.distance < reach_m:
             slot = 2 * piece + (mesh.parts[near.target] == TRUNK)
             if nearest[slot] < 0 or near.distance < found[nearest[slot]].distance:
                 nearest[slot] = index

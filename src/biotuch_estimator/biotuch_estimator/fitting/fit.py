@@ -11,6 +11,7 @@ from biotuch_body.projection import project, rays_of
 from biotuch_body.seen.figure import SEEN_OFFSETS_M, Figure, Figures, figures_of
 from biotuch_body.seen.priors import BODY_ROWS, RELAXED, following
 from biotuch_body.seen.residuals import sighting_terms
+from biotuch_body.seen.stance import hanging_terms
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve, unknowns
 from biotuch_body.solver.terms import IMAGE, join
 from biotuch_core.records import Array, Body, Camera, Sightings
@@ -159,7 +160,8 @@ class BodyFit:
         figure = self._shape.figure
         chain = forward(self._angles, figure.rest_joints)
         sighted = sighting_terms(figure, self.pitch_rad, chain, seen.sightings, rays)
-        return join(sighted, in_front_terms(self._figures, figure, chain, seen.keypoints, rays))
+        in_front = in_front_terms(self._figures, figure, chain, seen.keypoints, rays)
+        return join(sighted, hanging_terms(self.pitch_rad), in_front)
 
     def _solve(self, free: Unknowns, prior: Prior, terms: Array, iterations: int) -> None:
         self._angles = solve(self._angles, self._shape.figure.rest_joints, free, prior, terms, iterations)[0]

@@ -25,6 +25,7 @@ from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import rays_of
 from biotuch_body.seen.priors import BODY_ROWS, RELAXED, speeds_of
 from biotuch_body.seen.residuals import sighting_terms
+from biotuch_body.seen.stance import hanging_terms
 from biotuch_body.solver.least_squares import Prior, Unknowns, unknowns
 from biotuch_body.solver.terms import join, plane_terms
 from biotuch_body.surface.closing import Problem
@@ -94,7 +95,9 @@ def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
     mean = prior.mean.copy()
     hidden = FINGER_JOINTS[hidden_hands(moment.estimate)]
     mean[hidden] = moment.angles[hidden]
-    return Problem(moment.person.shape, _WHOLE_BODY, prior._replace(mean=mean), join(seen, feet))
+    return Problem(
+        moment.person.shape, _WHOLE_BODY, prior._replace(mean=mean), join(seen, hanging_terms(moment.pitch_rad), feet)
+    )
 
 
 def _abreast_terms(moment: Moment) -> Array:
