@@ -183,7 +183,10 @@ class ChoiceTuning:
 
 @dataclass(frozen=True)
 class PostureTuning:
-    """How two-handed postures are recognised and held. `fit/posture_prior.py` has the equations."""
+    """How two-handed postures are recognised and held. `fit/posture_prior.py` has the equations.
+
+    The sigmas allow for how far real people are from simulated ones, and were chosen on both.
+    """
 
     across_sigma_m: float = 0.025
     """How far a point may be seen from where a posture has it, across the view."""
@@ -207,6 +210,8 @@ class PostureTuning:
     """How far real people's depths are from the simulator's, beyond its own spread."""
     abreast_sigma_m: float = 0.05
     """How far one wrist or elbow is in front of the other, when the hands touch each other."""
+    abreast_robust_sigmas: float = 1.0
+    """Beyond this, one hand is taken to be reaching for the other."""
     resting_sigma_m: float = 0.1
     """How firmly crossed arms are drawn towards the chest."""
     robust_sigmas: float = 4.0
@@ -275,6 +280,8 @@ class FollowingTuning:
 
     memory_s: float = 0.1
     """The time over which a fixed frame informs the next."""
+    rounds: int = 8
+    """The most rounds of closing that a frame gets, which bounds its time."""
     most_added_cost: float = 90.0
     """The most that each contact may add to the cost of the fit without it."""
     unclosed_iterations: int = 3
@@ -376,7 +383,7 @@ class RefinerTuning:
     feet: FeetTuning = field(default_factory=FeetTuning)
     trying: ClosingTuning = field(default_factory=ClosingTuning)
     """How a contact is closed when fingers and forearms are not to be drawn onto the skin."""
-    closing: ClosingTuning = field(default_factory=lambda: ClosingTuning(settles=True))
+    closing: ClosingTuning = field(default_factory=lambda: ClosingTuning(settles=True, steps_a_round=3))
     following: FollowingTuning = field(default_factory=FollowingTuning)
     live_motion: MotionTuning = field(default_factory=lambda: MotionTuning(sighted_share=0.5, posture_share=0.5))
     offline_motion: MotionTuning = field(default_factory=MotionTuning)

@@ -109,3 +109,24 @@ def test_unsound_sightings_make_the_estimate_invalid(model, cheek, causal):
     estimate, _ = cheek[1][0]
     spoilt = replace(estimate, sightings=replace(estimate.sightings, slopes=estimate.sightings.slopes + 1000))
     assert refine(model, [(spoilt, Contact.FREE)], causal)[0].status is Status.INVALID_ESTIMATE
+
+
+@both_ways
+@pytest.mark.parametrize("seed", range(6))
+def test_any_sound_estimates_give_sound_bodies(model, cheek, causal, seed):
+    """Wild poses, places, stamps and sightings, with contacts at random."""
+    random = np.random.default_rng(seed)
+    steps_ns = random.choice([1, 4_000_000, 33_000_000, 400_000_000, 900_000_000], 16, p=[0.1, 0.2, 0.5, 0.1, 0.1])
+    observations = []
+    for stamp_ns, (estimate, _) in zip(np.cumsum(steps_ns).tolist(), cheek[1][60:], strict=False):
+        body, sightings = estimate.body, estimate.sightings
+        pose_rotvecs = body.pose_rotvecs + random.normal(0, random.choice([0.01, 0.3, 3]), (55, 3))
+        trans = body.trans * random.choice([1, 1, 1, 0, -1, 100])
+        points = sightings.points * (1, 1, random.choice([0, 1, 1, 5000]))
+        sightings = replace(sightings, points=points) if seed % 2 else None
+        body = replace(body, pose_rotvecs=pose_rotvecs, trans=trans)
+        wild = replace(estimate, stamp_ns=stamp_ns, body=body, sightings=sightings)
+        observations.append((wild, Contact(random.choice([-1, 0, 1, 1]))))
+    results = refine(model, observations, causal)
+    assert [result.contact for result in results] == [contact for _, contact in observations]
+    assert all(result.body.is_sound for result in results)

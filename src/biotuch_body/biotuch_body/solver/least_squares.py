@@ -101,7 +101,7 @@ def _add_pull(
 
 @kernel
 def _add_row(hessian: Array, gradient: Array, jacobian: Array, error: float, weight: float, used: Array) -> None:
-    """Add one residual's row, most of which is zero. `used` is scratch space for the columns that are not."""
+    """Add one residual's row to the lower triangle. `used` is scratch space for the few columns that are not zero."""
     count = 0
     for column in range(len(jacobian)):
         used[count] = column
@@ -109,7 +109,7 @@ def _add_row(hessian: Array, gradient: Array, jacobian: Array, error: float, wei
     for first in range(count):
         slope = weight * jacobian[used[first]]
         gradient[used[first]] += slope * error
-        for second in range(count):
+        for second in range(first + 1):
             hessian[used[first], used[second]] += slope * jacobian[used[second]]
 
 
@@ -135,6 +135,9 @@ def normal_equations(angles: Array, chain: Chain, free: Unknowns, prior: Prior, 
         _add_pull(jacobian, chain.joints, axes, free.columns, terms[index].anchor_joint, anchor, pull, -1.0)
         _, weight = loss(error, terms[index].robust)
         _add_row(hessian, gradient, jacobian, error, weight, used)
+    for column in range(count):
+        for other in range(column):
+            hessian[other, column] = hessian[column, other]
     return hessian, gradient
 
 

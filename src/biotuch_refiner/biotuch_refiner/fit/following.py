@@ -38,23 +38,24 @@ def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_st
         start = with_arms(start, arms_start, arms_of(hypothesis))
         weight = with_arms(weight, np.zeros_like(weight), arms_of(hypothesis))
     prior = held(problem.prior, start, weight)
-    # Without terms the prior's mean is the answer already, unless it is inside the body.
-    start = np.where(problem.free.columns >= 0, start if len(problem.terms) else prior.mean, moment.angles)
-    closure = close(surface, start, problem._replace(prior=prior), all_goals_of(hypothesis), tuning=tuning.closing)
-    is_believed = hypothesis == NOTHING or (
-        is_closed(closure, hypothesis, tuning.following)
-        and _added_cost(problem, closure.angles, tuning.following)
-        < tuning.following.most_added_cost * len(hypothesis.links)
-    )
-    return Fit(moment, hypothesis, closure) if is_believed else None
+    if not len(problem.terms):  # The prior's mean is then the answer already, unless it is inside the body.
+        start = prior.mean
+    start = np.where(problem.free.columns >= 0, start, moment.angles)
+    tied = problem._replace(prior=prior)
+    closure = close(surface, start, tied, all_goals_of(hypothesis), tuning.following.rounds, tuning.closing)
+    if hypothesis == NOTHING or _is_plausible(problem, closure, hypothesis, tuning.following):
+        return Fit(moment, hypothesis, closure)
+    return None
 
 
-def _added_cost(problem: Problem, angles: Array, tuning: FollowingTuning) -> float:
-    """How much more `angles` cost than the pose near them that closes no contact."""
+def _is_plausible(problem: Problem, closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning) -> bool:
+    """Whether the contacts are closed, at not much more cost than the pose near by that closes none."""
+    if not is_closed(closure, hypothesis, tuning):
+        return False
     shape, free, prior, terms = problem
-    closed_cost = cost(angles, forward(angles, shape.joints), free, prior, terms)
-    _, unclosed_cost = solve(angles, shape.joints, free, prior, terms, tuning.unclosed_iterations)
-    return closed_cost - unclosed_cost
+    closed_cost = cost(closure.angles, forward(closure.angles, shape.joints), free, prior, terms)
+    _, unclosed_cost = solve(closure.angles, shape.joints, free, prior, terms, tuning.unclosed_iterations)
+    return closed_cost - unclosed_cost < tuning.most_added_cost * len(hypothesis.links)
 
 
 def is_closed(closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning) -> bool:

@@ -19,7 +19,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT, ROOT
+from biotuch_body.model.joints import ARMS, COLLARS, FINGER_JOINTS, JOINT, ROOT
 from biotuch_body.model.kinematics import TRANS
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.projection import rays_of
@@ -32,7 +32,7 @@ from biotuch_body.surface.closing import Problem
 from biotuch_core.records import NS_PER_S, Array
 
 from biotuch_refiner.fit.feet import feet_terms
-from biotuch_refiner.fit.posture_prior import posture_prior, posture_terms
+from biotuch_refiner.fit.posture_prior import posture_collars, posture_terms
 from biotuch_refiner.hypotheses import BOTH_HANDS, HAND_TO_HAND, Hypothesis, arms_of
 from biotuch_refiner.moments import Moment, hidden_hands
 from biotuch_refiner.tuning import MotionTuning
@@ -70,7 +70,7 @@ def problem_of(moment: Moment, aim: Aim) -> Problem:
 
 
 def step_into(moment: Moment, last: Moment, hypothesis: Hypothesis, tuning: MotionTuning) -> Step:
-    """The step from `last`, which may also be a later frame. The body is expected to move as its estimate does."""
+    """The step from `last`, which may also be a later frame. Each joint is expected to follow its estimate, in part."""
     elapsed_s = max(abs(moment.estimate.stamp_ns - last.estimate.stamp_ns) / NS_PER_S, _SHORTEST_STEP_S)
     expected = moment.angles - last.angles
     if moment.is_sighted:
@@ -87,17 +87,19 @@ def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
     sightings = moment.estimate.sightings
     assert sightings is not None
     rays = rays_of(moment.estimate.camera, sightings.points[:, :2])
-    seen = sighting_terms(moment.person.figure, moment.pitch_rad, moment.chain, sightings, rays)
-    feet = feet_terms(moment.plants, moment.pitch_rad, moment.tuning.feet)
+    terms = [
+        sighting_terms(moment.person.figure, moment.pitch_rad, moment.chain, sightings, rays),
+        hanging_terms(moment.pitch_rad),
+        feet_terms(moment.plants, moment.pitch_rad, moment.tuning.feet),
+    ]
     if hypothesis == HAND_TO_HAND:
-        seen = join(seen, _abreast_terms(moment))
-    prior = posture_prior(RELAXED, hypothesis.posture) if hypothesis.posture else RELAXED
-    mean = prior.mean.copy()
-    hidden = FINGER_JOINTS[hidden_hands(moment.estimate)]
-    mean[hidden] = moment.angles[hidden]
-    return Problem(
-        moment.person.shape, _WHOLE_BODY, prior._replace(mean=mean), join(seen, hanging_terms(moment.pitch_rad), feet)
-    )
+        terms.append(_abreast_terms(moment))
+    mean = RELAXED.mean.copy()
+    hidden_fingers = FINGER_JOINTS[hidden_hands(moment.estimate)]
+    mean[hidden_fingers] = moment.angles[hidden_fingers]
+    if hypothesis.posture:
+        mean[COLLARS] = posture_collars(hypothesis.posture)
+    return Problem(moment.person.shape, _WHOLE_BODY, Prior(mean, RELAXED.weight), join(*terms))
 
 
 def _abreast_terms(moment: Moment) -> Array:
@@ -105,7 +107,8 @@ def _abreast_terms(moment: Moment) -> Array:
     forward = moment.chain.glob_rotmats[JOINT["spine3"]][:, 2]
     left, right = ARMS[:, 1:]
     tuning = moment.tuning.postures
-    return plane_terms(left, 0.0, 0.0, [forward] * 2, 1 / tuning.abreast_sigma_m, anchor_joints=right, robust=1.0)
+    weight = 1 / tuning.abreast_sigma_m
+    return plane_terms(left, 0.0, 0.0, [forward] * 2, weight, anchor_joints=right, robust=tuning.abreast_robust_sigmas)
 
 
 def _estimated_problem(moment: Moment, aim: Aim) -> Problem:

@@ -17,7 +17,6 @@ import numpy as np
 from biotuch_body.model.joints import COLLARS, ELBOWS, JOINT, SHOULDERS, WRISTS
 from biotuch_body.model.keypoints import KEYPOINT, Riders
 from biotuch_body.model.kinematics import Chain, place_all
-from biotuch_body.solver.least_squares import Prior
 from biotuch_body.solver.terms import join, plane_terms
 from biotuch_core.records import HANDS, Array
 
@@ -116,11 +115,9 @@ def posture_start(evidence: Evidence, name: str) -> Array:
     return angles
 
 
-def posture_prior(usual: Prior, name: str) -> Prior:
-    """`usual`, with the collars as this posture has them. Nothing in the image tells how far forward they are."""
-    mean = usual.mean.copy()
-    mean[COLLARS] = _postures()[name].mean_angles[np.isin(ROWS, COLLARS)]
-    return Prior(mean, usual.weight)
+def posture_collars(name: str) -> Array:
+    """(2, 3): the collars' usual angles in this posture. Nothing in the image tells how far forward they are."""
+    return np.asarray(_postures()[name].mean_angles[np.isin(ROWS, COLLARS)])
 
 
 def posture_terms(evidence: Evidence, name: str) -> Array:
