@@ -9,6 +9,7 @@ from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Frame
 
 from biotuch_estimator.fitting.fit import BodyFit
 from biotuch_estimator.settings import EstimatorSettings
+from biotuch_estimator.tracking.roster import Roster
 from biotuch_estimator.tracking.tracker import Tracker
 
 
@@ -28,15 +29,21 @@ TUNING = EstimatorTuning()
 class Estimator:
     """Estimates one person's body from a stream of images, each as it comes."""
 
-    def __init__(self, model: BodyModel, settings: EstimatorSettings | None = None) -> None:
+    def __init__(
+        self, model: BodyModel, settings: EstimatorSettings | None = None, roster: Roster | None = None
+    ) -> None:
+        """A `roster` from an earlier pass over the same images says whom to follow, in place of the settings."""
         self._model_hash = model.hash
         settings = settings or EstimatorSettings()
         self._height_m = settings.height_m
-        self._tracker = Tracker(settings)
+        self._tracker = Tracker(settings, roster)
+        self.roster = self._tracker.roster
+        """Everybody who has been in view."""
         self._figures = figures_of(model)
         self._fit = BodyFit(self._figures, self._height_m)
         self._last: BodyEstimate | None = None
         """The last estimate with a body."""
+        self._size: tuple[int, int] | None = None
 
     def step(self, frame: Frame, camera: Camera) -> BodyEstimate:
         if frame.rgb.shape != (camera.height, camera.width, 3) or not frame.rgb.size:
@@ -44,9 +51,10 @@ class Estimator:
                 f"the image's shape is {frame.rgb.shape} but the camera's is {(camera.height, camera.width, 3)}"
                 ": calibrate at the size that you record"
             )
-        if self._last and (self._last.camera.width, self._last.camera.height) != (camera.width, camera.height):
+        if self._size not in (None, (camera.width, camera.height)):
             self._tracker.reset()
-            self._last = None
+            self.roster.forget_places()
+        self._size = (camera.width, camera.height)
         landmarks = self._tracker.step(frame)
         if landmarks is None:
             return BodyEstimate(frame.stamp_ns, None, camera, body_model=self._model_hash)

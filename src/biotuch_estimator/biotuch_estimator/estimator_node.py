@@ -43,10 +43,18 @@ class EstimatorNode(BioTuchNode):
     def problem(self) -> str:
         seen = self._sees_someone
         self._sees_someone = True
-        return "" if seen else "nobody is in view"
+        if seen:
+            return ""
+        roster = self._estimator.roster
+        if not roster.in_view:
+            return "nobody is in view"
+        if roster.wearer is None:
+            return f"person is {roster.from_left}, which is more than the {roster.in_view} in view"
+        return "somebody is in view, but not the person who was being followed: for a new wearer, start again"
 
     def figures(self) -> dict[str, str]:
-        return {"calibrated": str(bool(self._camera and self._camera.calibrated))}
+        is_calibrated = bool(self._camera and self._camera.calibrated)
+        return {"calibrated": str(is_calibrated), "people": str(self._estimator.roster.in_view)}
 
     def _take_info(self, message: Any) -> None:
         self._camera = read_camera_info(message, self._is_rectified)

@@ -12,7 +12,8 @@ _SHORTEST_M = 1.3
 class EstimatorSettings(Settings):
     person: int = setting(
         0,
-        "Whom to follow when several are in view, counted from the image's left from 1; 0 is the nearest.",
+        "Whom to follow when several are in view, counted from the image's left from 1; 0 is the nearest, "
+        "or offline the one whose hands agree with the signal.",
         limits=(0, 16),
     )
     idle_hand_period: int = setting(

@@ -1,6 +1,6 @@
 """Single-shot detectors, which find people and palms when tracking has nothing to follow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ class DetectionTuning:
 
     same_object_boxes: float = 0.6
     """Boxes whose centres are nearer than this many box sides show the same object."""
+    same_person_radii: float = 0.25
+    """Likewise for people, in radii of the circle that holds the body, since their boxes all have the same size."""
     body_crop_radii: float = 2.5
     """The side of the pose network's crop, in radii of the circle that holds the body."""
     hand_crop_boxes: float = 2.6
@@ -29,13 +31,16 @@ _PERSON_ANCHORS = [(8, 2), (16, 2), (32, 6)]
 """For each of the person detector's grids, its stride in pixels and the number of anchors in a cell."""
 _PALM_ANCHORS = [(8, 2), (16, 6)]
 _IMAGE_UP = np.array([0.0, -1.0])
+Reach = Callable[[float, Array], float]
+"""From a box's side and its points, how near another box's centre must be for it to show the same object."""
 
 
 class Detector:
     """A network that scores a box, with keypoints, at each anchor of its grids."""
 
-    def __init__(self, network: Network, anchors_by_stride: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, network: Network, anchors_by_stride: Sequence[tuple[int, int]], reach: Reach) -> None:
         self._network = network
+        self._reach_px = reach
         grids = []
         for stride, count in anchors_by_stride:
             centres = np.arange(stride / 2, network.size, stride)
@@ -56,7 +61,7 @@ class Detector:
         found = []
         while len(points_px):
             from_surest_px = np.linalg.norm(points_px[:, 0] - points_px[0, 0], axis=1)
-            same = from_surest_px <= TUNING.same_object_boxes * sides_px[0]
+            same = from_surest_px <= self._reach_px(sides_px[0], points_px[0])
             found.append((float(sides_px[same].mean()), points_px[same].mean(axis=0)))
             points_px = points_px[~same]
             sides_px = sides_px[~same]
@@ -66,7 +71,6 @@ class Detector:
 class Person(NamedTuple):
     """Someone whom the detector has found."""
 
-    face_side_px: float
     face_px: Array
     crop: Crop
     """The pose network's crop, which holds the whole body."""
@@ -74,12 +78,21 @@ class Person(NamedTuple):
 
 class PersonDetector:
     def __init__(self) -> None:
-        self._detect = Detector(Network("pose_detection/pose_detection", black=-1.0), _PERSON_ANCHORS)
+        self._detect = Detector(Network("pose_detection/pose_detection", black=-1.0), _PERSON_ANCHORS, _person_reach)
 
     def __call__(self, rgb: Array) -> list[Person]:
         size = np.array(rgb.shape[1::-1], float)
         found = self._detect(rgb, Crop.along(size / 2, size.max(), _IMAGE_UP))
-        return [Person(side_px, face, body_crop(hips, rim)) for side_px, (face, hips, rim, *_) in found]
+        return [Person(face, body_crop(hips, rim)) for _, (face, hips, rim, *_) in found]
+
+
+def _box_reach(side_px: float, _points_px: Array) -> float:
+    return TUNING.same_object_boxes * side_px
+
+
+def _person_reach(side_px: float, points_px: Array) -> float:
+    _, hips_px, rim_px, *_ = points_px
+    return min(_box_reach(side_px, points_px), TUNING.same_person_radii * float(np.linalg.norm(rim_px - hips_px)))
 
 
 def body_crop(hips_px: Array, rim_px: Array) -> Crop:
@@ -90,7 +103,7 @@ def body_crop(hips_px: Array, rim_px: Array) -> Crop:
 
 class PalmDetector:
     def __init__(self) -> None:
-        self._detect = Detector(Network("palm_detection/palm_detection_lite"), _PALM_ANCHORS)
+        self._detect = Detector(Network("palm_detection/palm_detection_lite"), _PALM_ANCHORS, _box_reach)
 
     def __call__(self, rgb: Array, crop: Crop) -> list[tuple[Array, Crop]]:
         """Each hand's wrist in pixels, and its crop for the hand network."""

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +91,7 @@ def _needed(operators: list[Any], tensors: Sequence[int]) -> list[Any]:
     return kept[::-1]
 
 
+@cache
 def _split(content: bytes, late_output: int) -> tuple[bytes, bytes]:
     """The network as two: one for all its other outputs, and one that goes on from there to `late_output`.
 
