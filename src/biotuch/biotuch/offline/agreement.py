@@ -24,6 +24,10 @@ class AgreementTuning:
     fewest_frames: int = 5
     most_frames: int = 300
     """Of each state. More would only take time."""
+    near_m: float = 0.12
+    """A hand at this distance from the body's axes has a nearness of a half."""
+    usual_nearness: float = 0.3
+    """That of hands in free time, for somebody who is never seen then."""
 
 
 TUNING = AgreementTuning()
@@ -44,6 +48,23 @@ def warn_of_disagreement(model: BodyModel, estimates: Sequence[BodyEstimate], st
             100 * touching_m,
             in_free,
         )
+
+
+def nearness_to_skin(model: BodyModel, estimates: Sequence[BodyEstimate]) -> Array:
+    """For each estimate, from 0 for hands that are far from any skin to 1; NaN without a body."""
+    distances_m = np.full(len(estimates), np.nan)
+    for frame, estimate in enumerate(estimates):
+        if estimate.body and fault_of(estimate, model) is None:
+            distances_m[frame] = _distance_m(keypoint_positions(model, estimate.body))
+    return np.asarray(1 / (1 + (distances_m / TUNING.near_m) ** 2))
+
+
+def agreement(nearness: Array, states: Array) -> float:
+    """How much nearer somebody's hands are in contact than in free time. Contact without them in view counts as 0."""
+    is_seen, is_contact = np.isfinite(nearness), states == Contact.CONTACT
+    free = nearness[is_seen & (states == Contact.FREE)]
+    free_nearness = free.mean() if len(free) >= TUNING.fewest_frames else TUNING.usual_nearness
+    return float((nearness[is_seen & is_contact] - free_nearness).sum() / max(is_contact.sum(), 1))
 
 
 def _usual_distance_m(model: BodyModel, estimates: Sequence[BodyEstimate], frames: Array) -> float:

@@ -49,6 +49,18 @@ def completed(
         )
 
 
+def same_person(model: BodyModel, estimates: Sequence[BodyEstimate], people: Sequence[Sequence[BodyEstimate]]) -> int:
+    """Which of the people whom our estimator saw is most often where the estimates are."""
+    if len(people) == 1:
+        return 0
+    theirs = {estimate.stamp_ns: estimate.body for estimate in estimates if estimate.body and estimate.body.is_sound}
+    counts = []
+    for person in people:
+        pairs = ((theirs[ours.stamp_ns], ours.body) for ours in person if ours.body and ours.stamp_ns in theirs)
+        counts.append(sum(_is_same_person(model, *pair) for pair in pairs))
+    return int(np.argmax(counts))
+
+
 def _is_same_person(model: BodyModel, theirs: Body, ours: Body) -> bool:
     their_neck, our_neck = (model.chain(body).joints[JOINT["neck"]] for body in (theirs, ours))
     at_their_depth = our_neck * their_neck[2] / our_neck[2]

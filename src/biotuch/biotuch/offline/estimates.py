@@ -1,35 +1,44 @@
 """An estimate for each frame: the input's own, or else our estimator's."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
-from biotuch_core.errors import BioTuchError
-from biotuch_core.records import MOST_FRAMES, BodyEstimate, Camera
+from biotuch_core.errors import BioTuchError, log
+from biotuch_core.records import BodyEstimate
 from biotuch_estimator.settings import EstimatorSettings
-from biotuch_io.calibration import at_size
 from biotuch_io.results.result import check_model
 from tqdm import tqdm
 
-from biotuch.offline.completion import completed
+from biotuch.offline.completion import completed, same_person
 from biotuch.offline.opened import Take
 from biotuch.offline.roots import with_roots
+from biotuch.offline.sensed_contacts import Contacts
+from biotuch.offline.wearer import choose_wearer
 
 Item = TypeVar("Item")
 
 
-def find_estimates(take: Take, shows_progress: bool) -> list[BodyEstimate]:
+def find_estimates(take: Take, contacts: Contacts, shows_progress: bool) -> list[BodyEstimate]:
+    """The wearer's. With several people in view, `contacts` tell who that is."""
     source = take.source
     if source.estimates and take.options.settings(EstimatorSettings).height_m:
         raise BioTuchError(f"'{take.given.path}' already holds bodies, which keep their size: drop --height-m")
-    estimates = source.estimates() if source.estimates else list(_from_images(take, shows_progress))
+    if source.estimates:
+        estimates = _from_files(take, contacts)
+    else:
+        people = _from_images(take, shows_progress)
+        estimates = people[choose_wearer(take, contacts, people)]
     if other_hashes := {estimate.body_model for estimate in estimates} - {"", take.model.hash}:
         name = source.live_settings.get("body_model_name") or "unnamed"
         check_model(take.given.path, name, min(other_hashes), take.model)
     lacks_keypoints = not any(estimate.keypoints.any() for estimate in estimates)
     if source.frames and (source.lacks_fingers or (source.needs_root and lacks_keypoints)):
-        ours = {estimate.stamp_ns: estimate for estimate in _from_images(take, shows_progress)}
+        people = _from_images(take, shows_progress)
+        if source.places_bodies:
+            wearer = same_person(take.model, estimates, people)
+        else:
+            wearer = choose_wearer(take, contacts, people, says_whom=False)
+        ours = {estimate.stamp_ns: estimate for estimate in people[wearer]}
         estimates = list(completed(take.model, source, estimates, ours, lacks_keypoints))
     if take.options.causal and source.live_contacts:  # Leave out what the live refiner dropped.
         estimates = [estimate for estimate in estimates if estimate.stamp_ns in source.live_contacts]
@@ -43,18 +52,23 @@ def with_progress(items: Iterator[Item], doing: str, total: int | None, is_shown
     yield from tqdm(items, doing, total, leave=False, unit=" frames", disable=None if is_shown else True)
 
 
-def _from_images(take: Take, shows_progress: bool) -> Iterator[BodyEstimate]:
-    from biotuch_estimator.estimator import Estimator  # Only images need it, and it is slow to load.
-
+def _from_files(take: Take, contacts: Contacts) -> list[BodyEstimate]:
     source = take.source
-    if source.frames is None:
+    assert source.estimates
+    estimates = source.estimates()
+    if len(source.everybody) < 2:
+        return estimates
+    if take.options.causal:
+        log.warning("several people are in view: following the nearest, as the live graph does (see --person)")
+        return estimates
+    return source.everybody[choose_wearer(take, contacts, [read() for read in source.everybody])]()
+
+
+def _from_images(take: Take, shows_progress: bool) -> list[list[BodyEstimate]]:
+    """For each person who may be the wearer."""
+    from biotuch.offline.filmed_people import filmed_people  # Only images need it, and it is slow to load.
+
+    frames = take.source.frames
+    if frames is None:
         raise BioTuchError(f"'{take.given.path}' holds neither images nor estimates")
-    estimator = Estimator(take.model, take.options.settings(EstimatorSettings))
-    for count, frame in enumerate(with_progress(source.frames(), "estimating", None, shows_progress)):
-        if count == MOST_FRAMES:
-            raise BioTuchError(f"'{take.given.path}' is past the limit of {MOST_FRAMES:,} frames: split it")
-        height, width, _ = frame.rgb.shape
-        known = source.camera_at(frame.stamp_ns) if source.camera_at else source.camera
-        camera = at_size(known, width, height) if known else Camera.guess(width, height)
-        estimate = estimator.step(frame, camera)
-        yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))
+    return filmed_people(take, lambda: with_progress(frames(), "estimating", None, shows_progress))

@@ -45,7 +45,7 @@ def open_take(given: Input, options: Options) -> Take:
 
 def refine_take(take: Take, shows_progress: bool = False) -> Result:
     contacts = find_contacts(take)
-    estimates = find_estimates(take, shows_progress)
+    estimates = find_estimates(take, contacts, shows_progress)
     start_ns = estimates[0].stamp_ns if is_bag(take.given.path) else 0
     if take.given.impedance:  # A file's time counts from the first frame.
         contacts = contacts.shifted(start_ns)

@@ -1,6 +1,6 @@
 """Single-shot detectors, which find people and palms when tracking has nothing to follow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,17 +30,16 @@ TUNING = DetectionTuning()
 _PERSON_ANCHORS = [(8, 2), (16, 2), (32, 6)]
 """For each of the person detector's grids, its stride in pixels and the number of anchors in a cell."""
 _PALM_ANCHORS = [(8, 2), (16, 6)]
+_FACE, _HIPS, _RIM = range(3)
+"""The first points of a person's box."""
 _IMAGE_UP = np.array([0.0, -1.0])
-Reach = Callable[[float, Array], float]
-"""From a box's side and its points, how near another box's centre must be for it to show the same object."""
 
 
 class Detector:
     """A network that scores a box, with keypoints, at each anchor of its grids."""
 
-    def __init__(self, network: Network, anchors_by_stride: Sequence[tuple[int, int]], reach: Reach) -> None:
+    def __init__(self, network: Network, anchors_by_stride: Sequence[tuple[int, int]]) -> None:
         self._network = network
-        self._reach_px = reach
         grids = []
         for stride, count in anchors_by_stride:
             centres = np.arange(stride / 2, network.size, stride)
@@ -48,8 +47,8 @@ class Detector:
             grids.append(cells.repeat(count, axis=0))
         self._anchors = np.concatenate(grids)
 
-    def __call__(self, rgb: Array, crop: Crop) -> list[tuple[float, Array]]:
-        """Each object, surest first: its box's side, and (N,2) its box's centre and keypoints, in image pixels."""
+    def __call__(self, rgb: Array, crop: Crop) -> tuple[Array, Array]:
+        """The likely boxes, surest first: (B,) their sides, and (B,N,2) their centres and keypoints, in pixels."""
         raw, logits = self._network(rgb, crop)
         likely = np.flatnonzero(logits[:, 0] > 0)
         likely = likely[np.argsort(-logits[likely, 0])]
@@ -58,14 +57,20 @@ class Detector:
         sides_px = np.abs(pairs[:, 1]).max(axis=1) * crop.side_px
         from_anchors = np.delete(pairs, 1, axis=1)
         points_px = crop.to_image(from_anchors + self._anchors[likely, None] / self._network.size)
-        found = []
-        while len(points_px):
-            from_surest_px = np.linalg.norm(points_px[:, 0] - points_px[0, 0], axis=1)
-            same = from_surest_px <= self._reach_px(sides_px[0], points_px[0])
-            found.append((float(sides_px[same].mean()), points_px[same].mean(axis=0)))
-            points_px = points_px[~same]
-            sides_px = sides_px[~same]
-        return found
+        return sides_px, points_px
+
+
+def _merged(sides_px: Array, points_px: Array, reaches_px: Array) -> list[tuple[float, Array]]:
+    """Each object's side and points, surest first: the mean of the boxes within the reach of its surest."""
+    found = []
+    is_left = np.ones(len(sides_px), bool)
+    while is_left.any():
+        surest = is_left.argmax()
+        same = is_left & (np.linalg.norm(points_px[:, 0] - points_px[surest, 0], axis=1) <= reaches_px[surest])
+        found.append((float(sides_px[same].mean()), points_px[same].mean(axis=0)))
+        is_left &= ~same
+        is_left[surest] = False
+    return found
 
 
 class Person(NamedTuple):
@@ -78,21 +83,15 @@ class Person(NamedTuple):
 
 class PersonDetector:
     def __init__(self) -> None:
-        self._detect = Detector(Network("pose_detection/pose_detection", black=-1.0), _PERSON_ANCHORS, _person_reach)
+        self._detect = Detector(Network("pose_detection/pose_detection", black=-1.0), _PERSON_ANCHORS)
 
     def __call__(self, rgb: Array) -> list[Person]:
         size = np.array(rgb.shape[1::-1], float)
-        found = self._detect(rgb, Crop.along(size / 2, size.max(), _IMAGE_UP))
-        return [Person(face, body_crop(hips, rim)) for _, (face, hips, rim, *_) in found]
-
-
-def _box_reach(side_px: float, _points_px: Array) -> float:
-    return TUNING.same_object_boxes * side_px
-
-
-def _person_reach(side_px: float, points_px: Array) -> float:
-    _, hips_px, rim_px, *_ = points_px
-    return min(_box_reach(side_px, points_px), TUNING.same_person_radii * float(np.linalg.norm(rim_px - hips_px)))
+        sides_px, points_px = self._detect(rgb, Crop.along(size / 2, size.max(), _IMAGE_UP))
+        radii_px = np.linalg.norm(points_px[:, _RIM] - points_px[:, _HIPS], axis=1)
+        reaches_px = np.minimum(TUNING.same_object_boxes * sides_px, TUNING.same_person_radii * radii_px)
+        found = _merged(sides_px, points_px, reaches_px)
+        return [Person(points[_FACE], body_crop(points[_HIPS], points[_RIM])) for _, points in found]
 
 
 def body_crop(hips_px: Array, rim_px: Array) -> Crop:
@@ -103,12 +102,14 @@ def body_crop(hips_px: Array, rim_px: Array) -> Crop:
 
 class PalmDetector:
     def __init__(self) -> None:
-        self._detect = Detector(Network("palm_detection/palm_detection_lite"), _PALM_ANCHORS, _box_reach)
+        self._detect = Detector(Network("palm_detection/palm_detection_lite"), _PALM_ANCHORS)
 
     def __call__(self, rgb: Array, crop: Crop) -> list[tuple[Array, Crop]]:
         """Each hand's wrist in pixels, and its crop for the hand network."""
         hands = []
-        for side_px, (centre, wrist, _index, middle, *_) in self._detect(rgb, crop):
+        sides_px, points_px = self._detect(rgb, crop)
+        palms = _merged(sides_px, points_px, TUNING.same_object_boxes * sides_px)
+        for side_px, (centre, wrist, _index, middle, *_) in palms:
             palm = Crop.along(centre, TUNING.hand_crop_boxes * side_px, middle - wrist)
             hands.append((wrist, palm.shifted(palm.up * side_px * TUNING.hand_shift_boxes)))
         return hands

@@ -34,6 +34,10 @@ class LookTuning:
     """That also takes this share of it to be in the image, and clear of the arms."""
     arm_radius_m: float = 0.08
     """How far to each side a forearm or a hand may hide things."""
+    square_breadth_m: float = 0.24
+    """The shoulders of somebody who is square on to the camera seem at least this broad..."""
+    square_height_m: float = 0.38
+    """...and this far above their hips."""
     fewest_parts: int = 3
     """Fewer than this say little about who somebody is..."""
     missing_part: float = 0.04
@@ -72,6 +76,7 @@ _PARTS = {
 }
 _WEIGHTS = np.stack([weights for _, weights in _PARTS.values()])
 _UPPER_ENDS = np.array([[POSE[f"left_{upper}"], POSE[f"right_{upper}"]] for upper, _ in _PARTS.values()])
+_TRUNK = [POSE[f"{side}_{part}"] for part in ("shoulder", "hip") for side in ("left", "right")]
 _IS_ARM = np.array([part == "forearms" for part in _PARTS])
 _ELBOWS, _WRISTS, _KNUCKLES = ([POSE[f"left_{part}"], POSE[f"right_{part}"]] for part in ("elbow", "wrist", "index"))
 
@@ -106,6 +111,15 @@ def _is_behind_an_arm(points_px: Array, pose: Pose) -> Array:
     arms_px = np.concatenate([*forearms, knuckles, 2 * knuckles - wrists])
     apart_px = np.hypot(points_px[..., :1] - arms_px[:, 0], points_px[..., 1:] - arms_px[:, 1])
     return np.asarray(apart_px.min(axis=-1) < TUNING.arm_radius_m * pose.pixels_per_metre)
+
+
+def is_square_on(pose: Pose) -> bool:
+    """Whether the trunk shows its front or its back. Side-on or stooping, a look is as much of the room as of them."""
+    trunk_px = pose.points_px[_TRUNK, :2].reshape(2, 2, 2)
+    (left_px, right_px), _ = trunk_px
+    shoulders_px, hips_px = trunk_px.mean(axis=1)
+    is_broad = np.linalg.norm(left_px - right_px) > TUNING.square_breadth_m * pose.pixels_per_metre
+    return bool(is_broad and hips_px[1] - shoulders_px[1] > TUNING.square_height_m * pose.pixels_per_metre)
 
 
 def unlikeness(look: Array, known: Array) -> float:

@@ -18,7 +18,7 @@ class PoseTuning:
     """How a pose is read from the network, and told from a phantom.
 
     The network's own score lets furniture through. Its heatmaps do not: a pose's *clarity*, the mean of their highest
-    peaks, is about 0.9 on people from any side, and was at most 0.4 on rooms.
+    peaks, is about 0.9 on people from any side, and from 0.2 to 0.6 on furniture.
     """
 
     least_presence: float = 0.5
@@ -27,7 +27,7 @@ class PoseTuning:
     """How many peaks make up the clarity. They are few, so that most of a person may be hidden."""
     kept_clarity: float = 0.45
     """The clarity that continues a track."""
-    found_clarity: float = 0.65
+    found_clarity: float = 0.7
     """The clarity that starts one."""
     far_clarity: float = 0.8
     """The clarity that either takes when the person is far away, where most phantoms are."""
@@ -87,10 +87,14 @@ class PoseFinder:
         """Whoever is in the crop that the last image gave."""
         return _believed(self._read(rgb, crop), TUNING.kept_clarity, rgb)
 
-    def confirm(self, rgb: Array, rough: Crop) -> Sight | None:
-        """Whoever is in a detector's crop. That is rough, so the first look only places the second."""
+    def confirm(self, rgb: Array, rough: Crop, is_expected: bool = False) -> Sight | None:
+        """Whoever is in a detector's crop. That is rough, so the first look only places the second.
+
+        Somebody `is_expected` where a track has only just broken.
+        """
+        least_clarity = TUNING.kept_clarity if is_expected else TUNING.found_clarity
         first = self._read(rgb, rough)
-        return _believed(self._read(rgb, first.next_crop), TUNING.found_clarity, rgb) if first else None
+        return _believed(self._read(rgb, first.next_crop), least_clarity, rgb) if first else None
 
     def _read(self, rgb: Array, crop: Crop) -> Sight | None:
         raw, presence, heatmaps, metric = self._network(rgb, crop)

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from biotuch_core.records import NS_PER_S
+from biotuch_core.records import NS_PER_S, Array
 from scipy.optimize import linear_sum_assignment
 
 from biotuch_estimator.tracking.acquaintance import MOST_MISFIT, Acquaintance, Place
+from biotuch_estimator.tracking.looks import is_square_on
 from biotuch_estimator.tracking.poses import Sight
 
 
@@ -29,14 +30,18 @@ class RosterTuning:
     """At this distance one hides some of the other, so their looks are not learnt."""
     crowded_s: float = 1.5
     """Somebody is taken to be still there for this long after they were seen."""
-    followed_lenience: float = 3.0
+    followed_lenience: float = 2.5
     """The wearer's look may differ this many times as much as usual on an unbroken track, as when they turn round."""
     blink_s: float = 0.4
     """A track that is broken for no longer than this..."""
     blink_lenience: float = 1.5
     """...allows this many times as much."""
+    explained_misfit: float = 0.9
+    """The most that a change of look counts on either if it has a cause. A better match elsewhere still wins."""
     light_switch: float = 0.3
-    """If the logarithm of the room's light changes by this much at once, a followed look may change by any amount."""
+    """A change this large in the logarithm of the room's light is such a cause."""
+    plain_clarity: float = 0.88
+    """So is a pose that is less clear than this, whose parts may not be where their colours were taken."""
     recognition_share: float = 0.3
     """The weight of each new image in the running mean of a newcomer's likeness to the wearer."""
     settle_s: float = 1.0
@@ -102,6 +107,13 @@ class Roster:
         self._last = None if is_crowded else sight
         return True
 
+    def expects(self, point_px: Array, stamp_ns: int) -> bool:
+        """Whether the wearer was near this point a moment ago."""
+        if self.wearer is None or self.wearer.last.seconds_to(stamp_ns) >= TUNING.blink_s:
+            return False
+        last = self.wearer.last
+        return self.wearer.is_placed and last.reaches_to(Place(stamp_ns, point_px, last.pixels_per_metre)) < 1
+
     def pick(self, sights: list[Sight], stamp_ns: int) -> Sight | None:
         """The wearer, if they are among everybody in an image."""
         self._counted_ns = stamp_ns
@@ -141,15 +153,24 @@ class Roster:
         assert self.wearer
         of_place = self.wearer.place_misfit(place)
         may_be_hidden = len(self.wearer.near(place, TUNING.crowded_m, TUNING.crowded_s)) >= in_view
-        if sight is self._followed and not may_be_hidden:
-            if self._last and abs(np.log(sight.light / self._last.light)) > TUNING.light_switch:
-                return of_place
-            of_look = self._wearers_look_misfit(sight) / TUNING.followed_lenience
-        elif self.wearer.last.seconds_to(place.stamp_ns) < TUNING.blink_s and of_place < 0 and not may_be_hidden:
-            of_look = self._wearers_look_misfit(sight) / TUNING.blink_lenience
-        else:
+        is_unbroken = sight is self._followed
+        if may_be_hidden or not (is_unbroken or self.expects(sight.chest_px, place.stamp_ns)):
             of_look = self.wearer.look_misfit(sight)
+        else:
+            lenience = TUNING.followed_lenience if is_unbroken else TUNING.blink_lenience
+            of_look = self._wearers_look_misfit(sight) / lenience
+            is_everybody_seen = len(self.wearer.near(place, np.inf, TUNING.crowded_s)) < in_view
+            if is_everybody_seen and self._explains_change(sight):
+                of_look = min(of_look, TUNING.explained_misfit)
         return of_look + of_place if of_look < MOST_MISFIT else MOST_MISFIT
+
+    def _explains_change(self, sight: Sight) -> bool:
+        """Whether the wearer would look different now: they have turned or stooped, or the light has changed."""
+        if self._last is None:
+            return False
+        has_switched_light = abs(np.log(sight.light / self._last.light)) > TUNING.light_switch
+        is_plain = all(each.clarity > TUNING.plain_clarity and is_square_on(each.pose) for each in (sight, self._last))
+        return has_switched_light or not is_plain
 
     def _wearers_look_misfit(self, sight: Sight) -> float:
         assert self.wearer
@@ -192,17 +213,20 @@ class Roster:
             self.wearer = sorted(present, key=lambda person: person.last.chest_px[0])[self.from_left - 1]
             self._is_settled = True
             return
-        nearest = max(present, key=lambda person: person.last.pixels_per_metre)
+        nearest = max(present, key=_size)
         if self.wearer is None:
             self.wearer = nearest
         elif self.known[0].first.seconds_to(stamp_ns) > TUNING.settle_s:
             self._is_settled = True
-        elif self.wearer in present:
-            if nearest.last.pixels_per_metre > TUNING.nearer_ratio * self.wearer.last.pixels_per_metre:
-                self.wearer = nearest
-                self.has_switched = True
+        elif self.wearer in present and _size(nearest) > TUNING.nearer_ratio * _size(self.wearer):
+            self.wearer = nearest
+            self.has_switched = True
 
     def _forget(self, person: Acquaintance) -> None:
         self.known = [other for other in self.known if other is not person]
         for other in self.known:
             other.met.discard(person)
+
+
+def _size(person: Acquaintance) -> float:
+    return person.last.pixels_per_metre

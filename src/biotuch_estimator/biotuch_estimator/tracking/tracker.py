@@ -87,17 +87,18 @@ class Tracker:
         followed = self._poses.follow(frame.rgb, self._sight.next_crop) if self._sight else None
         if followed and self.roster.follows(followed, frame.stamp_ns):
             return followed
-        sight = self.roster.pick(self._everybody(frame.rgb, followed), frame.stamp_ns)
+        sight = self.roster.pick(self._everybody(frame, followed), frame.stamp_ns)
         if sight is not followed:
             self.reset()
         return sight
 
-    def _everybody(self, rgb: Array, followed: Sight | None) -> list[Sight]:
+    def _everybody(self, frame: Frame, followed: Sight | None) -> list[Sight]:
         sights = [followed] if followed else []
-        for person in self._people(rgb):
+        for person in self._people(frame.rgb):
             if any(_is_near(person.face_px, seen.nose_px, TUNING.same_head_m, seen) for seen in sights):
                 continue
-            sight = self._poses.confirm(rgb, person.crop)
+            is_expected = not followed and self.roster.expects(person.face_px, frame.stamp_ns)
+            sight = self._poses.confirm(frame.rgb, person.crop, is_expected)
             if sight and not any(_is_same_body(sight, seen) for seen in sights):
                 sights.append(sight)
         return sights

@@ -14,6 +14,8 @@ class Source:
 
     estimates: Callable[[], list[BodyEstimate]] | None = None
     """Reads one estimate a frame, with rising stamps. Without it, the estimator runs on `frames`."""
+    everybody: list[Callable[[], list[BodyEstimate]]] = field(default_factory=list)
+    """Filled in by `estimates` unless the user has named a person: each reads one person's, and their expressions."""
     frames: Callable[[], Iterator[Frame]] | None = None
     """Reads the images from the start, with the same stamps as their estimates."""
     frame_number: Callable[[int], int] | None = None
