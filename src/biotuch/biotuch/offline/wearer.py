@@ -15,14 +15,16 @@ from biotuch.offline.sensed_contacts import Contacts
 
 @dataclass(frozen=True)
 class WearerTuning:
-    clear_lead: float = 0.1
-    """People whose agreement is within this of the best agree equally well. A wearer's is about 0.4."""
+    least_agreement: float = 0.08
+    """Less is chance. A real person's hand at the mouth gave 0.3."""
+    rival_share: float = 0.75
+    """Somebody with this share of the best agreement agrees as well."""
     reach_s: float = 1.2
     """The camera's offset is not known yet, so those up to this size are tried."""
     step_s: float = 0.1
     """Between them."""
-    offset_cost_per_s: float = 0.3
-    """What an offset takes from the agreement, so that a bystander who copies the wearer comes second."""
+    usual_offset_s: float = 0.8
+    """Agreement at this offset counts 1/e as much, so that a bystander who copies the wearer comes second."""
     least_presence: float = 0.5
     """Somebody who is in view for less than this share of another's time is passing by, however near they are."""
 
@@ -38,9 +40,9 @@ def choose_wearer(take: Take, contacts: Contacts, people: Sequence[Estimates], s
     stamps_ns = np.array([estimate.stamp_ns for estimate in people[0]])
     readings = _readings(take, contacts, stamps_ns)
     nearnesses = [nearness_to_skin(take.model, estimates) for estimates in people]
-    scores = np.array([max(agreement(each, states) - cost for states, cost in readings) for each in nearnesses])
-    is_agreeing = scores > scores.max() - TUNING.clear_lead
-    if scores.max() < TUNING.clear_lead:
+    scores = np.array([max(weight * agreement(each, states) for states, weight in readings) for each in nearnesses])
+    is_agreeing = scores >= TUNING.rival_share * scores.max()
+    if scores.max() < TUNING.least_agreement:
         is_agreeing[:] = True
     places_m = np.array([_places_m(estimates) for estimates in people])
     wearer = _nearest(places_m, np.flatnonzero(is_agreeing))
@@ -54,19 +56,19 @@ def choose_wearer(take: Take, contacts: Contacts, people: Sequence[Estimates], s
 
 
 def _readings(take: Take, contacts: Contacts, stamps_ns: Array) -> list[tuple[Array, float]]:
-    """Each frame's contact state under each camera offset that is worth trying, with that offset's cost."""
+    """Each frame's contact state under each camera offset that is worth trying, with that offset's weight."""
     if contacts.track is None:
         assert contacts.listed is not None
         number_of = take.source.frame_number
         numbers = [number_of(stamp_ns) for stamp_ns in stamps_ns.tolist()] if number_of else range(len(stamps_ns))
-        return [(np.isin(numbers, contacts.listed).astype(np.int8), 0.0)]
+        return [(np.isin(numbers, contacts.listed).astype(np.int8), 1.0)]
     if take.given.impedance and is_bag(take.given.path):  # A file's time counts from the first frame.
         stamps_ns = stamps_ns - stamps_ns[0]
     if (chosen_s := take.options.camera_offset_s) is not None:
-        return [(contacts.track.at(stamps_ns - round(chosen_s * NS_PER_S)), 0.0)]
+        return [(contacts.track.at(stamps_ns - round(chosen_s * NS_PER_S)), 1.0)]
     steps = round(TUNING.reach_s / TUNING.step_s)
     return [
-        (contacts.track.at(stamps_ns - round(offset_s * NS_PER_S)), TUNING.offset_cost_per_s * abs(offset_s))
+        (contacts.track.at(stamps_ns - round(offset_s * NS_PER_S)), np.exp(-abs(offset_s) / TUNING.usual_offset_s))
         for offset_s in TUNING.step_s * np.arange(-steps, steps + 1)
     ]
 
