@@ -51,7 +51,7 @@ def test_a_result_is_redone_for_new_code_or_on_request_and_loses_its_exports(fol
     assert is_done()
     assert "already a result" in refused(capsys, "refine", out, "-o", tmp_path / "again")
     assert not is_done("--force")
-    assert {path.name for path in out.glob("[!.]*")} == {"poses.npz", "touches.csv", "notes.txt"}
+    assert {path.name for path in out.iterdir()} == {"poses.npz", "touches.csv", "notes.txt"}
     monkeypatch.setattr(job, "code_version", lambda: "later")
     assert not is_done()
 

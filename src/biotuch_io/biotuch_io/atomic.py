@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from biotuch_core.errors import BioTuchError
@@ -32,5 +32,11 @@ def sole_writer(folder: Path) -> Iterator[None]:
     from filelock import FileLock  # slow to load
 
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        yield
+    lock = folder / ".lock"
+    with FileLock(lock):
+        try:
+            yield
+        finally:
+            # Safe while it is held: a process that then wins the removed file sees that, and tries again.
+            with suppress(OSError):
+                lock.unlink()
