@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -68,3 +69,8 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "biotuch.cli" in loaded
     assert not loaded & {"numba", "cv2", "scipy", "pandas", "matplotlib", "rclpy", "torch", "av"}
+
+
+def test_the_version_is_the_installed_one():
+    command = [sys.executable, "-m", "biotuch", "--version"]
+    assert subprocess.check_output(command, text=True) == f"biotuch {metadata.version('biotuch')}\n"

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from biotuch.api.contacts_found import Detection
     from biotuch.api.refinement import Refinement
 
+__version__ = "0.1.0"
 __all__ = ["BioTuchError", "Detection", "Refinement", "detect", "load", "refine", "refine_all"]
 _MODULES = {"Detection": "biotuch.api.contacts_found", "Refinement": "biotuch.api.refinement"}
 

@@ -12,6 +12,7 @@ from typing import NoReturn
 from biotuch_core.errors import USER_ERROR_STATUS, BioTuchError, report
 from biotuch_core.settings import unknown_name
 
+from biotuch import __version__
 from biotuch.cli import commands
 from biotuch.fault_log import logged_fault
 
@@ -25,6 +26,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog="biotuch", description=DESCRIPTION)
+    parser.add_argument("--version", action="version", version=f"biotuch {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in names:
         module = importlib.import_module(f"{commands.__name__}.{name}")
