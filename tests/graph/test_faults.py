@@ -1,4 +1,4 @@
-"""Faults, on the real graph. What must happen is asserted here; how soon, benchmarks/restarts.py measures."""
+"""Bad messages, stepping clocks and overload, on the real graph."""
 
 import dataclasses
 import threading
@@ -11,92 +11,14 @@ pytest.importorskip("rclpy")
 
 from biotuch.cli import main
 from biotuch_core.messages import read_estimate, stamp_of
-from biotuch_core.records import NS_PER_S, Contact, Frame, ImpedanceBlock, Status
+from biotuch_core.records import NS_PER_S, Contact, ImpedanceBlock, Status
 from biotuch_core.ros import topics
 from biotuch_core.ros.topics import write
-from biotuch_io.video import VideoWriter
 from biotuch_sim.participant import Participant
-from biotuch_sim.script import Script
 from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio
 from cv_bridge import CvBridge
-from live_graph import SMALL_SIMULATION, Capture, Probe, SharedGraph, wait_for
-
-
-def bodies_flow(probe):
-    """Bodies from after now, with the contact known: every stage is at work."""
-    since_ns = time.time_ns()
-    probe.wait_for_new(topics.REFINED, lambda body: stamp_of(body) > since_ns and body.contact != Contact.UNKNOWN)
-
-
-def no_touch_was_invented(probe):
-    (start_ns,) = {stamp_of(schedule) for schedule in probe.messages(topics.SCHEDULE)}
-    began_ns = np.array([stamp_of(event) for event in probe.messages(topics.TOUCH) if event.began])
-    assert (Script(SimSettings()).time_in_touch_s((began_ns - start_ns) / NS_PER_S) > -0.3).all()
-
-
-class TestKills:
-    @pytest.fixture(scope="class")
-    def graph(self, tmp_path_factory):
-        arguments = ("viewer:=true", "viewer_port:=0", f"record:={tmp_path_factory.mktemp('kills')}")
-        # Not the busy contact topic: a node that is frozen in the middle of writing to the probe may deafen it.
-        with SharedGraph(*SMALL_SIMULATION, *arguments, listen_to=(topics.REFINED, topics.TOUCH)) as graph:
-            yield graph
-
-    @pytest.fixture
-    def running(self, graph):
-        """Every stage is at work before each fault, and no fault invents a touch."""
-        capture, probe = graph.running()
-        bodies_flow(probe)
-        yield capture, probe
-        no_touch_was_invented(probe)
-
-    @pytest.mark.parametrize(
-        "node", ["sim", "sensor", "detector", "estimator", "refiner", "bridge", "recorder", "session", "viewer"]
-    )
-    def test_a_killed_node_is_restarted_and_the_stream_resumes(self, running, node):
-        capture, probe = running
-        capture.kill(node)
-        since_ns = time.time_ns()
-        probe.wait_for_new(
-            topics.DIAGNOSTICS, lambda said: stamp_of(said) > since_ns and said.status[0].name.endswith(f"/{node}")
-        )
-        bodies_flow(probe)
-
-    def test_while_the_detector_is_down_bodies_flow_as_unknown(self, running):
-        capture, probe = running
-        with capture.frozen("detector"):
-            since_ns = time.time_ns() + NS_PER_S // 10
-            bodies = probe.wait_for_new(topics.REFINED, lambda body: stamp_of(body) > since_ns, count=8)
-        assert {(body.contact, body.status, len(body.touches)) for body in bodies} == {(Contact.UNKNOWN, "unknown", 0)}
-        bodies_flow(probe)
-
-    def test_touches_are_reported_and_none_is_invented(self, running):
-        _, probe = running
-        wait_for(lambda: probe.messages(topics.TOUCH), "a touch", 60)
-        no_touch_was_invented(probe)
-
-    def test_killing_the_supervisor_leaves_no_child_and_closes_the_bag(self, running):
-        capture, _ = running
-        capture.process.kill()
-        capture.process.wait()
-        wait_for(lambda: not capture.nodes(), "the nodes to end")
-        assert "] saved " in capture.output
-        assert "Traceback" not in capture.output
-
-
-def test_a_killed_camera_rejoins_its_video(tmp_path):
-    with VideoWriter(tmp_path / "video.mp4", 10) as video:
-        for index in range(10):
-            video.write(Frame(index * NS_PER_S // 10, np.zeros((48, 64, 3), np.uint8)))
-    arguments = (f"camera:={tmp_path}/video.mp4", "loop:=true", "sensor:=none", "estimator:=topic")
-    with Capture(*arguments) as capture, Probe(capture.namespace, [topics.CAMERA_INFO]) as probe:
-        probe.wait_until_started()
-        capture.kill("camera")
-        since_ns = time.time_ns()
-        (info,) = probe.wait_for_new(topics.CAMERA_INFO, lambda info: stamp_of(info) > since_ns)
-    frames = (stamp_of(info) - stamp_of(probe.messages(topics.SCHEDULE)[0])) * 10 / NS_PER_S
-    assert frames == pytest.approx(round(frames), abs=0.01)
+from live_graph import Capture, Probe, wait_for
 
 
 class Drivers:
@@ -112,6 +34,7 @@ class Drivers:
         self.clock_and_level = (0, 850.0)
         self.images_a_second = 10
         self.camera_behind_ns = 0
+        self.has_released_a_fall = False
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
@@ -195,15 +118,23 @@ def bad_estimates(good, now_ns):
     yield estimate(header__stamp__sec=-5)
 
 
-def the_bag_is_still_refined(bag, output):
+def the_bag_is_still_refined(bag, output, has_clasp):
+    """Offline, a hidden fall whose release is seen is a touch, from the gap that hid it to the release. No other is."""
     assert main(["refine", str(bag), "-o", str(output), "--no-report"]) == 0
     result = np.load(output / bag.name / "poses.npz")
     assert "free" in result["status"]
-    # The one fall that is released, in the last test, is a touch to a detector that may look ahead. No other is.
-    is_known = np.isfinite(result["signal_ohm"])
-    times_s, ohm = result["signal_time_s"][is_known], result["signal_ohm"][is_known]
-    touching_s = result["time_s"][(result["touched"] != "").any(1)]
-    assert (np.interp(touching_s, times_s, ohm) < 0.9 * ohm[-1]).all()
+    time_s, is_touching = result["time_s"], (result["touched"] != "").any(1)
+    if not has_clasp:
+        assert not is_touching.any()
+        return
+    signal_s, ohm = result["signal_time_s"], result["signal_ohm"]
+    release_s = signal_s[ohm < 0.9 * np.nanmedian(ohm[-10:])][-1]
+    gap_end_s = signal_s[np.isnan(ohm) & (signal_s < release_s)][-1]
+    is_clear_of_edges = np.minimum(abs(time_s - gap_end_s), abs(time_s - release_s)) > 0.03
+    is_in_clasp = (gap_end_s < time_s) & (time_s < release_s)
+    np.testing.assert_array_equal(is_touching[is_clear_of_edges], is_in_clasp[is_clear_of_edges])
+    assert is_touching.any()
+    assert not is_touching[-1]  # The graph was seen to be free again after the release.
 
 
 class TestBadInput:
@@ -223,7 +154,7 @@ class TestBadInput:
                 assert capture.interrupt() == 0
             finally:
                 drivers.stop()
-        the_bag_is_still_refined(bag, tmp_path_factory.mktemp("refined"))
+        the_bag_is_still_refined(bag, tmp_path_factory.mktemp("refined"), drivers.has_released_a_fall)
 
     @pytest.fixture
     def running(self, graph):
@@ -327,3 +258,5 @@ class TestBadInput:
         probe.wait_for_new(topics.CONTACT, count=200)
         assert {state.contact for state in probe.messages(topics.CONTACT)[-50:]} == {Contact.UNKNOWN}
         drivers.clock_and_level = (drivers.clock_and_level[0], ohm)
+        drivers.has_released_a_fall = True
+        probe.wait_for_new(topics.CONTACT, count=50)

@@ -1,6 +1,5 @@
 """The camera that a `CameraInfo` describes, by that message's definition. Reading trusts nothing."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +9,8 @@ from biotuch_core.records import DISTORTION_MODELS, DISTORTION_SIZES, FISHEYE_MO
 
 LARGEST_PX = 1e6
 """No focal length or image coordinate is larger. Wild ones would overflow the arithmetic."""
+_LARGEST_COEFFICIENT = 1e6
+"""Of distortion. An overfitted rational polynomial has some in the thousands."""
 _FALLBACK_SIZE = (640, 480)
 Pinhole = tuple[float, float, float, float]
 """fx, fy, cx and cy."""
@@ -45,7 +46,7 @@ def checked_camera(width: int, height: int, pinhole: Pinhole) -> Camera:
 def with_lens(camera: Camera, model: str, coefficients: Sequence[float]) -> Camera:
     """`model` is ROS's name. A lens that we cannot undo is refused, since a pinhole would misplace every point."""
     values = tuple(map(float, coefficients))
-    if all(map(math.isfinite, values)):
+    if all(abs(value) < _LARGEST_COEFFICIENT for value in values):
         if model in FISHEYE_MODELS and not any(values[FISHEYE_SIZE:]):
             padded = values + (0.0,) * FISHEYE_SIZE
             return replace(camera, distortion=padded[:FISHEYE_SIZE], fisheye=True)

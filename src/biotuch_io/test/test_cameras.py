@@ -10,7 +10,8 @@ from biotuch_core.camera_clock import CameraClock
 from biotuch_core.camera_info import read_camera_info
 from biotuch_core.errors import BioTuchError
 from biotuch_core.messages import MessageWriter
-from biotuch_core.records import Camera, ImpedanceBlock
+from biotuch_core.records import BodyEstimate, Camera, ImpedanceBlock
+from biotuch_core.streams import Arrival, StampOrder
 from biotuch_io.bags.bag import CAMERA_INFO, COMPRESSED_IMAGE, RAW_IMAGE, Bag, typestore
 from biotuch_io.bags.bag_writer import BagWriter
 from biotuch_io.calibration import read_calibration, write_calibration
@@ -177,3 +178,24 @@ def test_a_camera_that_comes_back_from_being_ahead_is_left_on_its_true_time(tmp_
         clock.sensor_lag_ns = 10 * MS
         mended_ns = clock.mended(stamp_ns, time_ns + 20 * MS)
     assert mended_ns == true_ns[-1]
+
+
+@pytest.mark.parametrize("step_ms", [300, 2000])
+@pytest.mark.parametrize("camera_steps_too", [False, True])
+def test_estimates_stay_with_the_signal_of_their_moment_when_its_clock_steps_back(tmp_path, step_ms, camera_steps_too):
+    true_ns, stamps_ns = stepping(step_ms, 18)
+    blocks = [write.impedance(ImpedanceBlock(stamp_ns, MS, np.full(33, 800.0))) for stamp_ns in stamps_ns]
+    messages, order = [*zip(["/impedance"] * 60, true_ns, blocks, strict=True)], StampOrder()
+    for number, stamp_ns in enumerate(stamps_ns if camera_steps_too else true_ns):
+        if order.admit(stamp_ns) is not Arrival.STALE:  # as the live estimator drops them
+            estimate = BodyEstimate(stamp_ns, None, replace(SENSOR, cx=float(number)))
+            messages.append(("/estimate", true_ns[number] + (80 + 9 * (number % 3)) * MS, write.estimate(estimate)))
+    estimates = open_bag(bag_of(tmp_path, messages)).estimates()
+    assert len(estimates) >= 45
+    assert [each.stamp_ns for each in estimates] == [true_ns[int(each.camera.cx)] for each in estimates]
+
+
+@pytest.mark.parametrize("wild", [np.nan, np.inf, 1e30])
+def test_wild_distortion_is_refused(wild):
+    with pytest.raises(BioTuchError, match="coefficients"):
+        read_camera_info(info(d=np.full(5, wild)))

@@ -1,9 +1,10 @@
-"""One topic of a bag with rising stamps, though its clock stepped back."""
+"""Gives the topics of a bag rising stamps again, after their clock stepped back."""
 
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from statistics import median_low
 from typing import Any, NamedTuple
 
@@ -27,6 +28,19 @@ class Stamped(NamedTuple):
     stamp_ns: int
     received_ns: int
     value: Any
+    place: int = 0
+    """Among the messages of every topic, in the order received."""
+
+
+class Mended(NamedTuple):
+    """A record with its true stamp."""
+
+    stamp_ns: int
+    record: Stamped
+
+    @property
+    def shift_ns(self) -> int:
+        return self.stamp_ns - self.record.stamp_ns
 
 
 class StampSteps:
@@ -40,7 +54,7 @@ class StampSteps:
         self._stamps_ns: deque[int] = deque(maxlen=TUNING.remembered)
         self._lags_ns: deque[int] = deque(maxlen=TUNING.remembered)
 
-    def rising(self, records: Iterable[Stamped]) -> Iterator[tuple[int, Stamped]]:
+    def rising(self, records: Iterable[Stamped]) -> Iterator[Mended]:
         """Each record with its true stamp. Late and repeated ones are left out, as is one that leaps ahead alone."""
         for record, following in pairwise(chain(records, [Stamped(-1, -1, None)])):
             newest_ns = self._stamps_ns[-1] if self._stamps_ns else None
@@ -56,7 +70,7 @@ class StampSteps:
             self._lags_ns.append(record.received_ns - self._stamps_ns[-1])
             if self._first_lag_ns is None and len(self._lags_ns) == TUNING.remembered:
                 self._first_lag_ns = median_low(self._lags_ns)
-            yield self._stamps_ns[-1], record
+            yield Mended(self._stamps_ns[-1], record)
 
     def _period_ns(self, otherwise_ns: int) -> int:
         return median_low([later - earlier for earlier, later in pairwise(self._stamps_ns)] or [otherwise_ns])
@@ -83,3 +97,42 @@ class StampSteps:
         period_ns, leap_ns = self._period_ns(0), record.stamp_ns + self._shift_ns - newest_ns
         if leap_ns > 2 * period_ns and needed_ns < self._shift_ns - period_ns:
             self._shift_ns = max(needed_ns if needed_ns > period_ns else 0, newest_ns + 1 - record.stamp_ns)
+
+
+def beside_signal(estimates: Sequence[Mended], blocks: Sequence[Mended]) -> list[Mended]:
+    """The estimates, moved on by the signal's own shift wherever their clock stepped back with the sensor's.
+
+    Their own stamps may show no step, since the live estimator drops images until the clock has caught up. The step was
+    shared if the signal's shift leaves them at their usual age: how far they trail the newest block when they arrive.
+    """
+    places = [block.record.place for block in blocks]
+
+    def newest_block(estimate: Mended) -> Mended:
+        return blocks[max(bisect_left(places, estimate.record.place) - 1, 0)]
+
+    def age_ns(estimate: Mended) -> int:
+        return newest_block(estimate).stamp_ns - estimate.stamp_ns
+
+    usual_ages_ns = [age_ns(each) for each in estimates if blocks and not newest_block(each).shift_ns]
+    if not usual_ages_ns:
+        return list(estimates)
+    usual_age_ns = median_low(usual_ages_ns)
+
+    def misfit_ns(run: list[Mended]) -> int:
+        return abs(median_low(map(age_ns, run)) - usual_age_ns)
+
+    kept: list[Mended] = []
+    shift_before_ns = 0
+    for shift_ns, group in groupby(estimates, lambda each: newest_block(each).shift_ns):
+        run = list(group)
+        shifted = [Mended(record.stamp_ns + shift_ns, record) for _, record in run]
+        if shift_ns and misfit_ns(shifted) < misfit_ns(run):
+            # Images from before the step were still being estimated when it came, and would now seem too young.
+            youngest_ns = usual_age_ns - abs(shift_ns - shift_before_ns) // 2
+            first = next((index for index, each in enumerate(shifted) if age_ns(each) >= youngest_ns), len(shifted))
+            run = shifted[first:]
+        for each in run:
+            if not kept or each.stamp_ns > kept[-1].stamp_ns:
+                kept.append(each)
+        shift_before_ns = shift_ns
+    return kept

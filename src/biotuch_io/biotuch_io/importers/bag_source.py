@@ -18,7 +18,7 @@ from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Contact, Contac
 from biotuch_core.signals import BLOCK_NS, GAP_NS, ContactTrack, Signal
 
 from biotuch_io.bags.bag import CAMERA_INFO, CONTACT, ESTIMATE, IMPEDANCE, NOTE, REFINED, Bag
-from biotuch_io.bags.stamp_steps import Stamped, StampSteps
+from biotuch_io.bags.stamp_steps import Mended, Stamped, StampSteps, beside_signal
 from biotuch_io.calibration import read_calibration
 from biotuch_io.importers.source import Source
 
@@ -51,7 +51,8 @@ def open_bag(path: Path, topics: str = "", calibration: Path | None = None) -> S
     if camera and source.frames:
         source.camera = camera
     elif ESTIMATE in bag.topics:
-        estimates = list(_rising(bag, ESTIMATE, records[ESTIMATE]))
+        blocks = list(StampSteps().rising(records[IMPEDANCE] or records[CONTACT]))
+        estimates = beside_signal(list(_rising(bag, ESTIMATE, records[ESTIMATE])), blocks)
         source.estimates = partial(_estimates, bag, estimates)
         contacts = {refined.stamp_ns: refined.value for refined in records[REFINED]}
         source.live_contacts = {ns: contacts[each.stamp_ns] for ns, each in estimates if each.stamp_ns in contacts}
@@ -89,10 +90,10 @@ def _records(bag: Bag) -> dict[str, list[Stamped]]:
     readers = {kind: read for kind, read in _READERS.items() if kind != CONTACT or IMPEDANCE not in bag.topics}
     if ESTIMATE not in bag.topics:
         readers[CAMERA_INFO] = partial(_camera_or_error, bag)
-    for kind, stored in bag.serialized(readers):
+    for place, (kind, stored) in enumerate(bag.serialized(readers)):
         message = bag.parsed(kind, stored)
         with suppress(BioTuchError):  # such as a block with no period, which was a gap live too
-            records[kind].append(Stamped(stamp_of(message), stored.received_ns, readers[kind](message)))
+            records[kind].append(Stamped(stamp_of(message), stored.received_ns, readers[kind](message), place))
     return records
 
 
@@ -109,13 +110,13 @@ def _cameras(bag: Bag, records: list[Stamped]) -> Callable[[int], Camera]:
     if error := next((record.value for record in records if isinstance(record.value, str)), None):
         raise BioTuchError(f"'{bag.path}': {error}, and pass that with --camera")
     in_order = list(StampSteps().rising(records))
-    changes = [next(alike) for _, alike in groupby(in_order, lambda timed: timed[1].value)]
+    changes = [next(alike) for _, alike in groupby(in_order, lambda mended: mended.record.value)]
     starts_ns = [stamp_ns - _INFO_JITTER_NS for stamp_ns, _ in changes[1:]]
     cameras: list[Camera] = [record.value for _, record in changes]
     return lambda stamp_ns: cameras[bisect_right(starts_ns, stamp_ns)]
 
 
-def _estimates(bag: Bag, records: list[tuple[int, Stamped]]) -> list[BodyEstimate]:
+def _estimates(bag: Bag, records: list[Mended]) -> list[BodyEstimate]:
     """One that does not name its body model is for the one that the graph ran on."""
     model_hash = str(bag.settings.get("body_model_hash", ""))
     return [
@@ -157,7 +158,7 @@ def _mended(bag: Bag, kind: str, records: list[Stamped]) -> Iterator[Any]:
             yield replace(record.value, stamp_ns=stamp_ns) if shift_ns else record.value
 
 
-def _rising(bag: Bag, kind: str, records: Iterable[Stamped]) -> Iterator[tuple[int, Stamped]]:
+def _rising(bag: Bag, kind: str, records: Iterable[Stamped]) -> Iterator[Mended]:
     steps = StampSteps()
     yield from steps.rising(records)
     if steps.steps_ns:

@@ -143,8 +143,8 @@ class Video:
         if index.end_s + TUNING.cut_s + 1 / self.fps < index.stated_end_s:
             yield f"is cut short: it ends at {self.duration_s:.2f} s of {index.stated_end_s:.2f} s"
         if damaged_ns:
-            place = f" from {max(damaged_ns[0], 0) / NS_PER_S:.2f} s"
-            yield f"is damaged{place}: {max(lost, 0)} of its {len(self.stamps_ns)} frames are lost, and more may smear"
+            loss = f"{lost} of its {len(self.stamps_ns)} frames are lost, and " if lost > 0 else ""
+            yield f"is damaged from {max(damaged_ns[0], 0) / NS_PER_S:.2f} s: {loss}later frames may be smeared"
         steps_s = np.diff(self.stamps_ns) / NS_PER_S
         pauses = np.flatnonzero(steps_s > max(TUNING.pause_s, TUNING.pause_frames / self.fps))
         if len(pauses):

@@ -1,0 +1,92 @@
+"""Killed nodes, on the real graph. How soon they recover is measured by benchmarks/restarts.py."""
+
+import time
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from biotuch_core.messages import stamp_of
+from biotuch_core.records import NS_PER_S, Contact, Frame
+from biotuch_core.ros import topics
+from biotuch_io.video import VideoWriter
+from biotuch_sim.script import Script
+from biotuch_sim.settings import SimSettings
+from live_graph import SMALL_SIMULATION, Capture, Probe, SharedGraph, wait_for
+
+
+def bodies_flow(probe):
+    """Bodies from after now, with the contact known: every stage is at work."""
+    since_ns = time.time_ns()
+    probe.wait_for_new(topics.REFINED, lambda body: stamp_of(body) > since_ns and body.contact != Contact.UNKNOWN)
+
+
+def no_touch_was_invented(probe):
+    (start_ns,) = {stamp_of(schedule) for schedule in probe.messages(topics.SCHEDULE)}
+    began_ns = np.array([stamp_of(event) for event in probe.messages(topics.TOUCH) if event.began])
+    assert (Script(SimSettings()).time_in_touch_s((began_ns - start_ns) / NS_PER_S) > -0.3).all()
+
+
+class TestKills:
+    @pytest.fixture(scope="class")
+    def graph(self, tmp_path_factory):
+        arguments = ("viewer:=true", "viewer_port:=0", f"record:={tmp_path_factory.mktemp('kills')}")
+        # Not the busy contact topic: a node that is frozen in the middle of writing to the probe may deafen it.
+        with SharedGraph(*SMALL_SIMULATION, *arguments, listen_to=(topics.REFINED, topics.TOUCH)) as graph:
+            yield graph
+
+    @pytest.fixture
+    def running(self, graph):
+        """Every stage is at work before each fault, and no fault invents a touch."""
+        capture, probe = graph.running()
+        bodies_flow(probe)
+        yield capture, probe
+        no_touch_was_invented(probe)
+
+    @pytest.mark.parametrize(
+        "node", ["sim", "sensor", "detector", "estimator", "refiner", "bridge", "recorder", "session", "viewer"]
+    )
+    def test_a_killed_node_is_restarted_and_the_stream_resumes(self, running, node):
+        capture, probe = running
+        capture.kill(node)
+        since_ns = time.time_ns()
+        probe.wait_for_new(
+            topics.DIAGNOSTICS, lambda said: stamp_of(said) > since_ns and said.status[0].name.endswith(f"/{node}")
+        )
+        bodies_flow(probe)
+
+    def test_while_the_detector_is_down_bodies_flow_as_unknown(self, running):
+        capture, probe = running
+        with capture.frozen("detector"):
+            since_ns = time.time_ns() + NS_PER_S // 10
+            bodies = probe.wait_for_new(topics.REFINED, lambda body: stamp_of(body) > since_ns, count=8)
+        assert {(body.contact, body.status, len(body.touches)) for body in bodies} == {(Contact.UNKNOWN, "unknown", 0)}
+        bodies_flow(probe)
+
+    def test_touches_are_reported_and_none_is_invented(self, running):
+        _, probe = running
+        wait_for(lambda: probe.messages(topics.TOUCH), "a touch", 60)
+        no_touch_was_invented(probe)
+
+    def test_killing_the_supervisor_leaves_no_child_and_closes_the_bag(self, running):
+        capture, _ = running
+        capture.process.kill()
+        capture.process.wait()
+        wait_for(lambda: not capture.nodes(), "the nodes to end")
+        assert "] saved " in capture.output
+        assert "Traceback" not in capture.output
+
+
+def test_a_killed_camera_rejoins_its_video(tmp_path):
+    with VideoWriter(tmp_path / "video.mp4", 10) as video:
+        for index in range(10):
+            video.write(Frame(index * NS_PER_S // 10, np.zeros((48, 64, 3), np.uint8)))
+    arguments = (f"camera:={tmp_path}/video.mp4", "loop:=true", "sensor:=none", "estimator:=topic")
+    with Capture(*arguments) as capture, Probe(capture.namespace, [topics.CAMERA_INFO]) as probe:
+        probe.wait_until_started()
+        capture.kill("camera")
+        since_ns = time.time_ns()
+        (info,) = probe.wait_for_new(topics.CAMERA_INFO, lambda info: stamp_of(info) > since_ns)
+    frames = (stamp_of(info) - stamp_of(probe.messages(topics.SCHEDULE)[0])) * 10 / NS_PER_S
+    assert frames == pytest.approx(round(frames), abs=0.01)
