@@ -88,6 +88,13 @@ def test_a_half_written_last_row_is_dropped_with_a_warning(tmp_path, caplog, cut
     assert "half written" in caplog.text
 
 
+@pytest.mark.parametrize(("last", "is_kept"), [("1.2,1000.25", True), ("1.20000,1000.2", False), ("1.20000,10", False)])
+def test_a_last_row_without_a_line_end_is_judged_by_its_last_cell(tmp_path, caplog, last, is_kept):
+    signal = read(tmp_path, table(row="{t:.3f},1000.25\n") + last)
+    assert sum(len(block.magnitude_ohm) for block in signal.blocks) == len(TIME_S) + is_kept
+    assert ("half written" in caplog.text) != is_kept
+
+
 def test_a_column_that_starts_empty_is_still_a_column(tmp_path):
     rows = "".join(f"{number / 500:.3f},{'850.5' if number >= 600 else ''}\n" for number in range(900))
     signal = read(tmp_path, "time_s,magnitude_ohm\n" + rows)

@@ -30,6 +30,16 @@ FORMS = {
     "bracketed time": "[{host}] {millis};{z}",
     "python logging": "{d:%Y-%m-%d %H:%M:%S},{ms} - INFO - {z}",
     "ts": "{d:%b %d} {host} {z}",
+    "angle": "{host} > {millis},{z}",
+    "angle brackets": "<{host}> {z}",
+    "year last": "[{d:%a %b %d} {host} {d:%Y}] {z}",
+    "date, dash and time": "[{d:%m/%d/%y} - {d:%H:%M:%S}:{ms}] {z}",
+    "compact date": "[{d:%Y%m%d} {host}] {z}",
+    "underscore": "{d:%Y-%m-%d}_{host},{z}",
+    "tabs with millis": "{host}\t{millis}\t{z}",
+    "date in its own column": "{d:%Y-%m-%d},{host},{z}",
+    "ohms": "{host} -> {millis},{z} Ohm",
+    "kilohms": "{host} -> Z={kilo:.5f}kΩ",
     "labels alone": "time_ms:{n}0,z:{z}",
     "time of day": "{host},{z}",
     "colon before milliseconds": "{d:%H:%M:%S}:{ms},{z}",
@@ -50,9 +60,8 @@ def lines(form, start=AFTERNOON, burst=1):
     for n, z in enumerate(OHM):
         d = start + timedelta(milliseconds=10 * (n // burst * burst + burst - 1))
         ms = f"{d.microsecond // 1000:03}"
-        yield form.format(
-            d=d, ms=ms, host=f"{d:%H:%M:%S}.{ms}", n=n, z=z, millis=4000 + 10 * n, unix_ms=1772632921000 + 10 * n
-        )
+        clocks = {"host": f"{d:%H:%M:%S}.{ms}", "millis": 4000 + 10 * n, "unix_ms": 1772632921000 + 10 * n}
+        yield form.format(d=d, ms=ms, n=n, z=z, kilo=z / 1000, **clocks)
 
 
 def read(tmp_path, rows, **layout):
@@ -69,9 +78,12 @@ def assert_is_the_signal(found, start_s=0.0, without=()):
 @pytest.mark.parametrize("start", [AFTERNOON, MIDNIGHT, NEW_YEAR])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_signal_from_its_first_sample(tmp_path, caplog, form, start):
-    if (form, start) != ("ts", NEW_YEAR):  # It has no year.
-        assert_is_the_signal(read(tmp_path, lines(FORMS[form], start)))
-        assert not caplog.text
+    assert_is_the_signal(read(tmp_path, lines(FORMS[form], start)))
+    assert not caplog.text
+
+
+def test_a_header_with_spaces_names_a_dated_column_too(tmp_path):
+    assert_is_the_signal(read(tmp_path, ["time z", *lines("{d:%Y-%m-%d} {host} {z}")]))
 
 
 @pytest.mark.parametrize("form", ["arduino", "british date"])
@@ -108,7 +120,7 @@ def test_one_damaged_time_costs_one_row(tmp_path, caplog, row, damaged):
     rows = list(lines(FORMS["unix ms"]))
     rows[row] = f"{damaged},850"
     assert_is_the_signal(read(tmp_path, rows), -0.01 * (row == 0), [row])
-    assert "1 rows" in caplog.text
+    assert "skipped: 1" in caplog.text
 
 
 def test_full_width_digits_are_digits(tmp_path):

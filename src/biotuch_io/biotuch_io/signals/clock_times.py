@@ -8,8 +8,15 @@ import numpy as np
 import pandas as pd
 from biotuch_core.records import Array
 
-_DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} +\d\d?(?:,? \d{4})?)"
-_DAY = rf"(?:(?:[A-Za-z]{{3}},? )?{_DATE}(?:T|,? +)|\d+ days?,? )"
+_DATES = (
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",  # 2026-03-04, 3/4/26
+    r"20\d\d[01]\d[0-3]\d",  # 20260304
+    r"\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}",  # 04-Mar-2026
+    r"[A-Za-z]{3,9} +\d\d?(?:,? \d{4})?",  # March 4, 2026
+)
+_WEEKDAY = r"[A-Za-z]{3},? "
+_DAY = rf"(?:(?:{_WEEKDAY})?(?:{'|'.join(_DATES)})(?:[T_]| - |,? +)|\d+ days?,? )"
+_DAY_WITHOUT_YEAR = rf"(?:{_WEEKDAY})?[A-Za-z]{{3,9}} +\d\d?,? +\d\d?:"
 _TIME = r"(?:\d+:\d\d:\d\d(?:[.,:]\d+)?|\d\d?:\d\d[.,]\d+)"
 _ZONE = r"(?: ?[AaPp][Mm])?(?:Z| UTC| ?[-+]\d\d:\d\d|[-+]\d{4}| [-+]\d\d[03]0)?"
 CLOCK = re.compile(f"{_DAY}?{_TIME}{_ZONE}")
@@ -25,10 +32,11 @@ class ClockTimes:
     def __init__(self, first: str, says_elapsed: bool, is_wall_clock: bool) -> None:
         self._first = first
         self._lacks_hours = first.count(":") == 1
-        self._has_date = bool(re.match(_DAY, first)) and "day" not in first
+        has_date = bool(re.match(_DAY, first)) and "day" not in first
+        self._has_year = has_date and not re.match(_DAY_WITHOUT_YEAR, first)
         first_s = self._elapsed_s(self._parts(pd.Series([first])))[0]
         is_no_time_of_day = first_s < _LATEST_ELAPSED_S or first_s >= _DAY_S or "day" in first
-        is_bare = not self._has_date and first[-1].isdigit()
+        is_bare = not has_date and first[-1].isdigit()
         self.is_elapsed = is_bare and not is_wall_clock and (says_elapsed or is_no_time_of_day)
         self._last_s: float | None = None
 
@@ -38,7 +46,7 @@ class ClockTimes:
         seconds = self._elapsed_s(parts) if self.is_elapsed or self._lacks_hours else self._dated_s(parts)
         seconds = seconds[1:] - (0 if self.is_elapsed else seconds[0])
         known = np.isfinite(seconds)
-        if known.any() and not self._has_date:  # Such a clock starts again at midnight, or on the hour.
+        if known.any() and not self._has_year:  # Such a clock starts again: on the hour, at midnight or at New Year.
             before_s = seconds[known][0] if self._last_s is None else self._last_s
             turn_s = _HOUR_S if self._lacks_hours else _DAY_S
             seconds[known] = np.unwrap(np.append(before_s, seconds[known]), period=turn_s)[1:]
@@ -63,6 +71,7 @@ class ClockTimes:
         Only differences matter, so 03/04 may be either date. If the day changes, the next day is the one meant.
         """
         codes, minutes = pd.factorize(parts["minute"] + ":00" + parts["zone"])
+        minutes = minutes.str.replace("_", " ")
         if codes[0] < 0:
             return np.full(len(codes), np.nan)
         readings = [_since_first_s(minutes, is_day_first) for is_day_first in (False, True)]

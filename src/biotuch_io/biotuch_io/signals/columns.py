@@ -24,7 +24,18 @@ _TIME = {"t", "time", "times", "timestamp", "stamp", "datetime", "elapsed", "zei
 _MAGNITUDE = {"magnitude", "mag", "abs", "absz", "zabs", "zmag", "zmod", "modulus", "betrag"}
 _REAL = {"real", "re", "realz", "zreal", "zre", "rez", "resistance"}
 _IMAGINARY = {"imag", "im", "imaginary", "imagz", "zimag", "zim", "imz", "reactance"}
-_LOOSELY_MAGNITUDE = {"z", "impedance", "bioimpedance", "ohm", "ohms", "kohm", "value", "amplitude", "signal"}
+_LOOSELY_MAGNITUDE = {
+    "z",
+    "impedance",
+    "impedanz",
+    "bioimpedance",
+    "ohm",
+    "ohms",
+    "kohm",
+    "value",
+    "amplitude",
+    "signal",
+}
 _FREQUENCY = {"f", "freq", "frequency"}
 _NOT_MAGNITUDE = {"phase", "phasez", "angle", "deg", "rad", "db", "chunk", "index", "unnamed", "frame", *_FREQUENCY}
 

@@ -11,11 +11,13 @@ from biotuch_io.signals.cells import best_delimiter, cells_of, is_value
 from biotuch_io.signals.clock_times import CLOCK
 
 HOST_TIME = "host time"
-_BRACKETED = rf"\[ ?(?P<bracketed>{CLOCK.pattern}) ?\]:?"
-_BARE = rf"(?P<bare>(?>{CLOCK.pattern}))(?: ?->|:? (?! *[,;|\t]))"
+_BRACKETED = rf"[\[(<] ?(?P<bracketed>{CLOCK.pattern})(?: \d{{4}})? ?[\])>]:?"
+"""Some terminals put the year last."""
+_BARE = rf"(?P<bare>(?>{CLOCK.pattern}))(?: ?-?>|:? (?! *[,;|\t]))"
 """Before an arrow or a space. Before a table's own delimiter, it is an ordinary column."""
 _PREFIX = re.compile(rf"[\s\ufeff]*(?:{_BRACKETED}|{_BARE})[ \t]*")
 _LABEL = re.compile(r"(?<![^\s,;])([A-Za-z|][\w|()]*) ?[:=] ?(?=[-+.\d])")
+_OHMS = re.compile(r"(?<=\d) ?(?P<kilo>k)?(?:ohms?|Ω)(?!\w)", re.IGNORECASE)
 _SAME_PACE = 0.03
 """A board's clock runs within this share of the host's."""
 
@@ -43,10 +45,11 @@ class LogLines:
 
 
 def _split(line: str) -> tuple[str, str]:
-    """The host's time, if the line has one, and the rest."""
+    """The host's time, if the line has one, and the rest. A value that states its unit becomes a number of ohms."""
     unquoted = line.replace('"', "")  # A spreadsheet may have saved it again.
     prefix = _PREFIX.match(unquoted)
-    return (prefix["bracketed"] or prefix["bare"], unquoted[prefix.end() :]) if prefix else ("", line)
+    host_time, rest = (prefix["bracketed"] or prefix["bare"], unquoted[prefix.end() :]) if prefix else ("", line)
+    return host_time, _OHMS.sub(lambda unit: "e3" if unit["kilo"] else "", rest)
 
 
 def is_counter(values: Array) -> bool:

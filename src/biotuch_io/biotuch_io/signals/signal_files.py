@@ -70,7 +70,7 @@ def _read_blocks(path: Path, layout: SignalLayout) -> Iterator[ImpedanceBlock]:
     if untimed > max(2, count // 100):
         raise BioTuchError(f"{untimed} rows have a value but no readable time: use numbers, dates or times of day")
     if untimed:
-        log.warning("'%s': %d rows without a readable time were skipped", path, untimed)
+        log.warning("'%s': rows without a readable time were skipped: %d", path, untimed)
 
 
 def _open(path: Path, layout: SignalLayout) -> tuple[Table | signal_arrays.Arrays, SignalLayout]:
@@ -86,27 +86,27 @@ def _open(path: Path, layout: SignalLayout) -> tuple[Table | signal_arrays.Array
     table = Table(path)
     if "sweep frequency" in table.preamble.lower():
         raise BioTuchError(SWEEP)
-    return table, _with_board_clock(table, layout) if table.log.has_host_time else layout
+    return table, layout if table.host_column is None else _with_board_clock(table, table.host_column, layout)
 
 
-def _with_board_clock(table: Table, layout: SignalLayout) -> SignalLayout:
+def _with_board_clock(table: Table, host_column: int, layout: SignalLayout) -> SignalLayout:
     """A board's own time beats the host's, which has the delays of USB. Any other counter is no magnitude."""
     piece = next(table.pieces(range(len(table.names))), {})
-    for column in range(1, len(piece)):
+    for column in range(host_column + 1, len(piece)):
         if not is_counter(piece[column]):
             continue
-        unit = board_unit(piece[column], piece[0])
+        unit = board_unit(piece[column], piece[host_column])
         is_chosen = layout.time_column.casefold() in ("", str(column + 1), table.names[column].casefold())
         if unit and is_chosen:
             unit = unit if layout.time_unit == "auto" else layout.time_unit
             layout = dataclasses.replace(layout, time_column=str(column + 1), time_unit=unit)
         elif not table.names[column]:
             table.names[column] = "index"
-    return dataclasses.replace(layout, time_column=layout.time_column or "1")
+    return dataclasses.replace(layout, time_column=layout.time_column or str(host_column + 1))
 
 
 def is_signal(path: Path) -> bool:
-    """Whether a file could be one, as notes in a .txt could not. Only its start is read."""
+    """Whether a file holds a signal, and not notes or the like. Only its start is read."""
     try:
         return path.suffix.lower() in signal_arrays.SUFFIXES or len(Table(path).sample) > _FEWEST_ROWS
     except BioTuchError:

@@ -59,14 +59,18 @@ class Table:
         self.sample = [row for row in data if len(row) == self._width]
         if len(self.sample) > 2 and CLOCK.fullmatch(self.sample[1][0]) and not CLOCK.fullmatch(self.sample[0][0]):
             del self.sample[0]  # The capture began in the middle of a line.
-        self.names = self._header(lines[: self._skipped_lines]) if not self.log.is_log else self._log_names(as_saved)
+        self.host_column = 0 if self.log.has_host_time else None
+        """The one with the time at which a logger received each line, if the file is such a log."""
+        self.names = self._log_names(as_saved) if self.log.is_log else self._header(lines[: self._skipped_lines])
+        if not any(self.names) and self._width > 2:
+            self._name_host_time()
 
     def holds_clock_times(self, column: int) -> bool:
         return bool(CLOCK.fullmatch(self.sample[0][column]))
 
     def has_other_zero(self, column: int) -> bool:
         """Whether this time column is known not to count from the video's start."""
-        return not self._clock(column).is_elapsed if self.holds_clock_times(column) else self.log.has_host_time
+        return not self._clock(column).is_elapsed if self.holds_clock_times(column) else self.host_column is not None
 
     def pieces(self, columns: Sequence[int]) -> Iterator[dict[int, Array]]:
         """The columns as float64, a few megabytes at a time. Clock times become seconds, and other text NaN."""
@@ -94,8 +98,21 @@ class Table:
             }
 
     def _clock(self, column: int) -> ClockTimes:
-        is_wall_clock = self.log.has_host_time and self.names[column] == HOST_TIME
-        return ClockTimes(self.sample[0][column], "elapsed" in words(self.names[column]), is_wall_clock)
+        name = self.names[column]
+        return ClockTimes(self.sample[0][column], "elapsed" in words(name), is_wall_clock=name == HOST_TIME)
+
+    def _name_host_time(self) -> None:
+        """A table without a header, and with one column of dates or times of day, is a logger's too."""
+        clocks = [column for column in range(self._width) if self.holds_clock_times(column)]
+        if len(clocks) == 1 and self.has_other_zero(clocks[0]):
+            self.host_column = clocks[0]
+            self.names[self.host_column] = HOST_TIME
+            self.names = self._with_words_named(self.names)
+
+    def _with_words_named(self, names: list[str]) -> list[str]:
+        """Marks each nameless column that holds no value, such as a logger's INFO, so that it is never chosen."""
+        has_values = [any(is_value(row[column]) for row in self.sample) for column in range(self._width)]
+        return [name if name or has_values[column] else "unnamed" for column, name in enumerate(names)]
 
     def _log_names(self, lines: list[str]) -> list[str]:
         """A log's columns are named by their labels, or by a line that the board or the logger wrote above them."""
@@ -103,13 +120,10 @@ class Table:
         headers = [line.split("\t") for line in above] + [line.split() for line in above]
         width = self._width - self.log.has_host_time
         names = [""] * self._width
-        for given in (*reversed(headers), self.log.labels):
+        for given in (*sorted(reversed(headers), key=len), self.log.labels):
             if len(given) in (width, self._width) and any(map(is_known_name, given)):
                 names = given
-        names = [HOST_TIME] * (self._width - len(names)) + names
-        for column, name in enumerate(names):
-            if not name and not any(is_value(row[column]) for row in self.sample):
-                names[column] = "unnamed"  # such as a logger's INFO
+        names = self._with_words_named([HOST_TIME] * (self._width - len(names)) + names)
         return [names[0] or HOST_TIME, *names[1:]] if self.log.has_host_time else names
 
     def _texts(self) -> Iterator[str]:
@@ -120,17 +134,30 @@ class Table:
             while text := file.read(_PIECE_CHARACTERS) + file.readline(LONGEST_LINE):
                 if not text.endswith("\n"):
                     *_, previous, last = ("\n" + before[-LONGEST_LINE:] + text).rsplit("\n", 2)
-                    if len(last) >= LONGEST_LINE:
-                        raise BioTuchError(f"it has a line of over {LONGEST_LINE} characters")
-                    if len(last) < len(previous) and last.strip():
-                        if not self._has_warned:
-                            log.warning("'%s': the last row, '%s', is half written: dropped", self._path, last[:60])
-                        text, self._has_warned = text.removesuffix(last), True
+                    if self._is_half_written(last, previous):
+                        text = text.removesuffix(last)
                 before, text = text, with_ascii_digits(text)
                 if self.log.is_log:
                     text = "\n".join(map(self.log.as_row, text.split("\n")))
                 if self._width == 1 or self._delimiter in text:
                     yield text.removeprefix("\ufeff")
+
+    def _is_half_written(self, last: str, previous: str) -> bool:
+        """Whether a last row without a line end has fewer cells than the one before, or a shorter last cell.
+
+        A whole row may too. But dropping it costs one sample, where 850 cut to 85 would look like a touch.
+        """
+        if len(last) >= LONGEST_LINE:
+            raise BioTuchError(f"it has a line of over {LONGEST_LINE} characters")
+        if not (last.strip() and previous.strip()):
+            return False
+        rows = (self.log.as_row(line) if self.log.is_log else line for line in (last, previous))
+        cells, cells_before = (cells_of(row, self._delimiter) or [""] for row in rows)
+        is_shorter = len(cells) < len(cells_before) or len(cells[-1]) < len(cells_before[-1])
+        if is_shorter and not self._has_warned:
+            log.warning("'%s': the last row, '%s', may be half written, and is left out", self._path, last[:60])
+            self._has_warned = True
+        return is_shorter
 
     def _numbers(self, cells: Any, column: int, decimal: str) -> Array:
         if cells.dtype.kind in "fiu":

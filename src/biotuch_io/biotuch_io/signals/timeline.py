@@ -38,12 +38,12 @@ class Timeline:
     def __init__(self, source: Table | signal_arrays.Arrays, columns: Columns, layout: SignalLayout) -> None:
         self._start = layout.start
         self._ns_per_unit = 0.0
-        is_log = isinstance(source, Table) and source.log.has_host_time
+        host_column = source.host_column if isinstance(source, Table) else None
         # A board's clock counts from when it was switched on, and a host's from midnight.
         self._from_first = (
             isinstance(source, Table) and columns.time is not None and source.has_other_zero(columns.time)
         )
-        self._comes_in_bursts = is_log and columns.time == 0
+        self._comes_in_bursts = host_column is not None and columns.time == host_column
         self.damaged = 0
         """How many rows were left out for a time that cannot be theirs."""
         if columns.time is None:
