@@ -16,6 +16,8 @@ class DetectionTuning:
 
     same_object_boxes: float = 0.6
     """Boxes whose centres are nearer than this many box sides show the same object."""
+    same_person_radii: float = 0.25
+    """Likewise for people, in radii of the circle that holds the body, since their boxes all have the same size."""
     body_crop_radii: float = 2.5
     """The side of the pose network's crop, in radii of the circle that holds the body."""
     hand_crop_boxes: float = 2.6
@@ -28,6 +30,8 @@ TUNING = DetectionTuning()
 _PERSON_ANCHORS = [(8, 2), (16, 2), (32, 6)]
 """For each of the person detector's grids, its stride in pixels and the number of anchors in a cell."""
 _PALM_ANCHORS = [(8, 2), (16, 6)]
+_FACE, _HIPS, _RIM = range(3)
+"""The first points of a person's box."""
 _IMAGE_UP = np.array([0.0, -1.0])
 
 
@@ -43,8 +47,8 @@ class Detector:
             grids.append(cells.repeat(count, axis=0))
         self._anchors = np.concatenate(grids)
 
-    def __call__(self, rgb: Array, crop: Crop) -> list[tuple[float, Array]]:
-        """Each object, surest first: its box's side, and (N,2) its box's centre and keypoints, in image pixels."""
+    def __call__(self, rgb: Array, crop: Crop) -> tuple[Array, Array]:
+        """The likely boxes, surest first: (B,) their sides, and (B,N,2) their centres and keypoints, in pixels."""
         raw, logits = self._network(rgb, crop)
         likely = np.flatnonzero(logits[:, 0] > 0)
         likely = likely[np.argsort(-logits[likely, 0])]
@@ -53,20 +57,25 @@ class Detector:
         sides_px = np.abs(pairs[:, 1]).max(axis=1) * crop.side_px
         from_anchors = np.delete(pairs, 1, axis=1)
         points_px = crop.to_image(from_anchors + self._anchors[likely, None] / self._network.size)
-        found = []
-        while len(points_px):
-            from_surest_px = np.linalg.norm(points_px[:, 0] - points_px[0, 0], axis=1)
-            same = from_surest_px <= TUNING.same_object_boxes * sides_px[0]
-            found.append((float(sides_px[same].mean()), points_px[same].mean(axis=0)))
-            points_px = points_px[~same]
-            sides_px = sides_px[~same]
-        return found
+        return sides_px, points_px
+
+
+def _merged(sides_px: Array, points_px: Array, reaches_px: Array) -> list[tuple[float, Array]]:
+    """Each object's side and points, surest first: the mean of the boxes within the reach of its surest."""
+    found = []
+    is_left = np.ones(len(sides_px), bool)
+    while is_left.any():
+        surest = is_left.argmax()
+        same = is_left & (np.linalg.norm(points_px[:, 0] - points_px[surest, 0], axis=1) <= reaches_px[surest])
+        found.append((float(sides_px[same].mean()), points_px[same].mean(axis=0)))
+        is_left &= ~same
+        is_left[surest] = False
+    return found
 
 
 class Person(NamedTuple):
     """Someone whom the detector has found."""
 
-    face_side_px: float
     face_px: Array
     crop: Crop
     """The pose network's crop, which holds the whole body."""
@@ -78,8 +87,11 @@ class PersonDetector:
 
     def __call__(self, rgb: Array) -> list[Person]:
         size = np.array(rgb.shape[1::-1], float)
-        found = self._detect(rgb, Crop.along(size / 2, size.max(), _IMAGE_UP))
-        return [Person(side_px, face, body_crop(hips, rim)) for side_px, (face, hips, rim, *_) in found]
+        sides_px, points_px = self._detect(rgb, Crop.along(size / 2, size.max(), _IMAGE_UP))
+        radii_px = np.linalg.norm(points_px[:, _RIM] - points_px[:, _HIPS], axis=1)
+        reaches_px = np.minimum(TUNING.same_object_boxes * sides_px, TUNING.same_person_radii * radii_px)
+        found = _merged(sides_px, points_px, reaches_px)
+        return [Person(points[_FACE], body_crop(points[_HIPS], points[_RIM])) for _, points in found]
 
 
 def body_crop(hips_px: Array, rim_px: Array) -> Crop:
@@ -95,7 +107,9 @@ class PalmDetector:
     def __call__(self, rgb: Array, crop: Crop) -> list[tuple[Array, Crop]]:
         """Each hand's wrist in pixels, and its crop for the hand network."""
         hands = []
-        for side_px, (centre, wrist, _index, middle, *_) in self._detect(rgb, crop):
+        sides_px, points_px = self._detect(rgb, crop)
+        palms = _merged(sides_px, points_px, TUNING.same_object_boxes * sides_px)
+        for side_px, (centre, wrist, _index, middle, *_) in palms:
             palm = Crop.along(centre, TUNING.hand_crop_boxes * side_px, middle - wrist)
             hands.append((wrist, palm.shifted(palm.up * side_px * TUNING.hand_shift_boxes)))
         return hands
