@@ -95,6 +95,18 @@ def test_a_last_row_without_a_line_end_is_judged_by_its_last_cell(tmp_path, capl
     assert ("half written" in caplog.text) != is_kept
 
 
+@pytest.mark.parametrize("with_commas", ["time", "magnitude"])
+def test_each_column_may_have_its_own_decimal_mark(tmp_path, with_commas):
+    columns = {"time": [f"{t:.3f}" for t in TIME_S], "magnitude": [f"{z:.2f}" for z in OHM]}
+    columns[with_commas] = map(european, columns[with_commas])
+    assert_is_the_signal(read(tmp_path, pd.DataFrame(columns).to_csv(sep=";", index=False)))
+
+
+def test_a_table_of_times_alone_is_refused_for_that(tmp_path):
+    with pytest.raises(BioTuchError, match="only the time"):
+        read(tmp_path, table("time_s\n", "{t:.3f}\n"))
+
+
 def test_a_column_that_starts_empty_is_still_a_column(tmp_path):
     rows = "".join(f"{number / 500:.3f},{'850.5' if number >= 600 else ''}\n" for number in range(900))
     signal = read(tmp_path, "time_s,magnitude_ohm\n" + rows)

@@ -10,6 +10,8 @@ from biotuch_core.errors import BioTuchError
 from biotuch_io.settings import SignalLayout
 
 LABONE_CLOCK_HZ = 60e6
+NO_VALUES = "unnamed"
+"""The name that we give a column of words which has none."""
 SWEEP = "it is a frequency sweep, not a time series: record at one frequency with LabOne's Plotter or Data Acquisition"
 
 _UNIT_WORDS = {
@@ -121,6 +123,8 @@ def _value_columns(names: Sequence[str], time: int | None, layout: SignalLayout)
     if layout.value_column:
         return (_told(names, layout.value_column),)
     rest = {index: words(name) for index, name in enumerate(names) if index != time}
+    if not rest:
+        raise BioTuchError(f"it has only the time, {_listed(names)}: add a column with the magnitude")
     rest = {index: name for index, name in rest.items() if not name & (_NOT_MAGNITUDE | _TIME)}
     magnitude, real, imaginary, loose = (
         [index for index, name in rest.items() if name & wanted]
@@ -145,4 +149,6 @@ def _told(names: Sequence[str], wanted: str) -> int:
 
 def _listed(names: Sequence[str], indices: Sequence[int] | None = None) -> str:
     shown = list(indices or range(len(names)))
-    return ", ".join(f"'{names[index][:40]}'" if names[index] else f"column {index + 1}" for index in shown[:12])
+    return ", ".join(
+        f"column {index + 1}" if names[index] in ("", NO_VALUES) else f"'{names[index][:40]}'" for index in shown[:12]
+    )

@@ -4,6 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from biotuch_io.signals.cells import (
     with_ascii_digits,
 )
 from biotuch_io.signals.clock_times import CLOCK, ClockTimes
-from biotuch_io.signals.columns import is_known_name, is_unit, words
+from biotuch_io.signals.columns import NO_VALUES, is_known_name, is_unit, words
 from biotuch_io.signals.monitor_logs import HOST_TIME, LogLines
 
 _HEAD_BYTES = 1 << 17
@@ -74,7 +75,9 @@ class Table:
 
     def pieces(self, columns: Sequence[int]) -> Iterator[dict[int, Array]]:
         """The columns as float64, a few megabytes at a time. Clock times become seconds, and other text NaN."""
-        decimal = _decimal_mark([row[column] for row in self.sample for column in columns])
+        cells = {column: [row[column] for row in self.sample] for column in columns}
+        decimal = _decimal_mark(list(chain(*cells.values())))
+        own_decimal = {column: _clear_decimal_mark(cells[column]) or decimal for column in columns}
         clocks = {column: self._clock(column) for column in columns if self.holds_clock_times(column)}
         for text in self._texts():
             try:
@@ -82,6 +85,7 @@ class Table:
                     io.BytesIO(text.encode()),
                     sep=r"\s+" if self._delimiter == " " else self._delimiter,
                     decimal=decimal,
+                    dtype={column: str for column in columns if own_decimal[column] != decimal},
                     names=range(self._width),
                     usecols=columns,
                     index_col=False,
@@ -91,7 +95,9 @@ class Table:
             except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
                 raise BioTuchError(f"its rows cannot be read: {error}") from None
             numbers = {
-                column: self._numbers(frame[column], column, decimal) for column in columns if column not in clocks
+                column: self._numbers(frame[column], column, own_decimal[column])
+                for column in columns
+                if column not in clocks
             }
             yield numbers | {
                 column: clock.seconds(frame[column].astype(str).str.strip()) for column, clock in clocks.items()
@@ -112,15 +118,15 @@ class Table:
     def _with_words_named(self, names: list[str]) -> list[str]:
         """Marks each nameless column that holds no value, such as a logger's INFO, so that it is never chosen."""
         has_values = [any(is_value(row[column]) for row in self.sample) for column in range(self._width)]
-        return [name if name or has_values[column] else "unnamed" for column, name in enumerate(names)]
+        return [name if name or has_values[column] else NO_VALUES for column, name in enumerate(names)]
 
     def _log_names(self, lines: list[str]) -> list[str]:
         """A log's columns are named by their labels, or by a line that the board or the logger wrote above them."""
         above = [self.log.as_row(line) for line in lines[: self._skipped_lines] if line.strip()][-1:]
-        headers = [line.split("\t") for line in above] + [line.split() for line in above]
+        headers = [line.split() for line in above] + [line.split("\t") for line in above]
         width = self._width - self.log.has_host_time
         names = [""] * self._width
-        for given in (*sorted(reversed(headers), key=len), self.log.labels):
+        for given in (*sorted(headers, key=len), self.log.labels):
             if len(given) in (width, self._width) and any(map(is_known_name, given)):
                 names = given
         names = self._with_words_named([HOST_TIME] * (self._width - len(names)) + names)
@@ -229,10 +235,17 @@ def _has_time_alone(row: list[str], below: list[str]) -> bool:
 
 
 def _decimal_mark(cells: list[str]) -> str:
-    marked = [cell for cell in cells if NUMBER.fullmatch(cell) and re.search("[.,]", cell)]
-    telling = [cell for cell in marked if not re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", cell)]
-    if telling:
-        return "," if 2 * sum(cell.rfind(",") > cell.rfind(".") for cell in telling) > len(telling) else "."
-    if unclear := [cell for cell in marked if "," in cell]:
+    if mark := _clear_decimal_mark(cells):
+        return mark
+    if unclear := [cell for cell in cells if NUMBER.fullmatch(cell) and "," in cell]:
         raise BioTuchError(f"the comma in '{unclear[0]}' could mark decimals or thousands: save it with decimal points")
     return "."
+
+
+def _clear_decimal_mark(cells: list[str]) -> str:
+    """Empty if no cell has a mark, or if every mark could group thousands."""
+    marked = [cell for cell in cells if NUMBER.fullmatch(cell) and re.search("[.,]", cell)]
+    telling = [cell for cell in marked if not re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", cell)]
+    if not telling:
+        return ""
+    return "," if 2 * sum(cell.rfind(",") > cell.rfind(".") for cell in telling) > len(telling) else "."
