@@ -3,39 +3,23 @@
 The recordings go through the whole pipeline from files, since `Refiner.step` alone is never shown the future.
 """
 
-import json
-import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from biotuch_body.model.joints import POSE_PARTS
 from biotuch_core.records import Contact
-from biotuch_io.calibration import write_calibration
+from offline_commands import write_folder
 
 import biotuch
 
 BY_FRAME = ("poses", "trans", "contact", "status", "touched", "gap_m", "touch_point")
-OPENPOSE_PARTS = {"pose": slice(0, 25), "hand_left": slice(25, 46), "hand_right": slice(46, 67)}
 
 pytestmark = pytest.mark.slow
 
 
 def refined(folder, observations, causal):
     """The arrays of `poses.npz`, for observations that are first written as another estimator's folder."""
-    for name in ("initialization", "keypoints"):
-        (folder / name).mkdir(parents=True)
-    for frame, (estimate, _) in enumerate(observations):
-        values = {name: estimate.body.pose_rotvecs[rows].reshape(1, -1) for name, rows in POSE_PARTS.items()}
-        values |= {"betas": estimate.body.betas, "transl": estimate.body.trans}
-        (folder / f"initialization/{frame:05}.pkl").write_bytes(pickle.dumps(values))
-        person = {
-            f"{part}_keypoints_2d": estimate.keypoints[rows].ravel().tolist() for part, rows in OPENPOSE_PARTS.items()
-        }
-        (folder / f"keypoints/{frame:05}_keypoints.json").write_text(json.dumps({"people": [person]}))
-    touching = [frame for frame, (_, contact) in enumerate(observations) if contact is Contact.CONTACT]
-    (folder / "contact.json").write_text(json.dumps(touching))
-    write_calibration(folder / "camera.yaml", observations[0][0].camera)
+    write_folder(folder, observations)
     biotuch.refine(folder, body_model="open", causal=causal).save(folder / "out")
     return dict(np.load(folder / "out" / "poses.npz"))
 

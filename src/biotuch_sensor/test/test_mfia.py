@@ -5,18 +5,9 @@ import pytest
 from biotuch_core.errors import BioTuchError
 from biotuch_sensor.mfia.mfia_driver import Mfia
 from biotuch_sensor.settings import MfiaSettings
-from fake_labone import TICKS_PER_SAMPLE, FakeLabOne, driver_of, without_waiting
+from fake_labone import TICKS_PER_SAMPLE, FakeLabOne, driver_of
 
-
-@pytest.fixture(autouse=True)
-def no_waiting():
-    with without_waiting():
-        yield
-
-
-@pytest.fixture
-def server():
-    return FakeLabOne()
+pytestmark = pytest.mark.usefixtures("no_waiting")
 
 
 def test_there_is_no_default_amplitude(server):

@@ -17,7 +17,6 @@ from fake_labone import (
     SWITCHES,
     FakeLabOne,
     driver_of,
-    without_waiting,
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,15 +27,7 @@ ROUND = 80
 """More reads than it takes to read every watched node back."""
 
 
-@pytest.fixture(autouse=True)
-def no_waiting():
-    with without_waiting():
-        yield
-
-
-@pytest.fixture
-def server():
-    return FakeLabOne()
+pytestmark = pytest.mark.usefixtures("no_waiting")
 
 
 @pytest.fixture
