@@ -17,7 +17,7 @@ from biotuch_io.results.result import Result
 _BLENDER_FPS = 30
 """The add-on refuses a lower rate, and plays any that is not a multiple of this at the wrong speed."""
 _NEARLY = 0.05
-"""A rate that is this share of 30 over a multiple is taken down to it."""
+"""Rates are rounded up to a multiple of 30, unless they pass one by less than this share of 30: 30.5 stays 30."""
 _REACH = 0.75
 """A frame that is further than this many steps from any of the result's stands in a gap."""
 
