@@ -44,6 +44,13 @@ def dense_model_path(tmp_path_factory):
     return path
 
 
+@pytest.fixture
+def smplx(dense_model_path):
+    from biotuch_body.model import load_body_model
+
+    return load_body_model(dense_model_path)
+
+
 @pytest.fixture(scope="session")
 def sloped_model_path(model, tmp_path_factory):
     """The open body with SMPL-X's rest skeleton: arms that slope and bend, and low, close hip joints."""

@@ -3,46 +3,21 @@
 import json
 import pickle
 import zipfile
-from collections import defaultdict
 
 import cv2
-import joblib
 import numpy as np
 import pytest
 import torch
-from biotuch_body.model import load_body_model
 from biotuch_body.model.axes import Y_UP_FROM_OPTICAL, Z_UP_FROM_OPTICAL, rotated
 from biotuch_body.model.joints import JOINT, POSE_PARTS
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import Body, Camera, Frame
-from biotuch_io.importers.body_parameters import SMPL_PELVIS_M
-from biotuch_io.importers.inputs import Input, open_input
+from biotuch_core.records import Body
 from biotuch_io.importers.numbered import read_contact_frames
 from biotuch_io.importers.openpose import read_keypoints
-from biotuch_io.settings import InputSettings
-from biotuch_io.video import VideoWriter
+from estimators_files import assert_same, parts, person, read, with_fingers
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
-
-
-@pytest.fixture
-def smplx(dense_model_path):
-    return load_body_model(dense_model_path)
-
-
-def person(x_m=0.0, z_m=3.0):
-    random = np.random.default_rng(1)
-    pose_rotvecs = random.normal(0, 0.2, (55, 3))
-    pose_rotvecs[0], pose_rotvecs[[JOINT["left_eye"], JOINT["right_eye"]]] = (np.pi, 0, 0), 0
-    return Body(pose_rotvecs, np.array([x_m, 0.3, z_m]), random.normal(size=10))
-
-
-def parts(body, less=(0, 0)):
-    values = {name: body.pose_rotvecs[rows].reshape(1, -1) for name, rows in POSE_PARTS.items()}
-    for name, mean in zip(("left_hand_pose", "right_hand_pose"), less, strict=True):
-        values[name] = values[name] - mean
-    return values | {"betas": body.betas[None], "transl": body.trans[None]}
 
 
 def multi_hmr(model, body):
@@ -55,14 +30,6 @@ def multi_hmr(model, body):
 def dump(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(pickle.dumps(data))
-
-
-def read(path, model, who=0, **settings):
-    return open_input(Input(path), model, InputSettings(**settings), who).estimates()
-
-
-def assert_same(model, found, wanted):
-    np.testing.assert_allclose(model.vertices(found), model.vertices(wanted), atol=1e-5)
 
 
 def test_multi_hmr_has_its_jaw_last_and_its_place_at_the_pelvis(tmp_path, smplx):
@@ -184,18 +151,6 @@ def test_a_digit_before_the_frame_number_is_not_taken_for_a_crowd(tmp_path, smpl
     assert [estimate.stamp_ns for estimate in read(tmp_path, smplx, fps=10)] == [0, 10**8, 2 * 10**8]
 
 
-def film(path, count, fps=25, size=(64, 48)):
-    with VideoWriter(path, fps) as video:
-        for frame in range(count):
-            video.write(Frame(round(frame * 1e9 / fps), np.zeros((size[1], size[0], 3), np.uint8)))
-    return path
-
-
-def with_fingers(body, fingers):
-    body.pose_rotvecs[22:25], body.pose_rotvecs[25:] = 0, np.reshape(fingers, (-1, 3))
-    return body
-
-
 def test_the_lines_for_multi_hmr_and_tuch_give_files_that_are_read(tmp_path, smplx):
     (tmp_path / "hmr/params").mkdir(parents=True)
     keys = "rotvec", "shape", "expression", "transl_pelvis"
@@ -217,76 +172,6 @@ def test_the_folder_that_aios_writes_is_read_with_its_images(tmp_path, smplx):
     (estimate,) = read(tmp_path, smplx)
     assert_same(smplx, estimate.body, person())
     assert (estimate.stamp_ns, estimate.camera.width) == (0, 64)
-
-
-def test_gvhmr_has_mean_hands_and_the_times_of_its_video(tmp_path, smplx):
-    (folder := tmp_path / "take").mkdir()
-    body = with_fingers(person(), smplx.hand_means)
-    incam = {
-        key: torch.tensor(parts(body)[key]).repeat(3, 1) for key in ("body_pose", "betas", "global_orient", "transl")
-    }
-    matrix = torch.tensor([[80.0, 0, 32], [0, 80, 24], [0, 0, 1]]).repeat(3, 1, 1)
-    torch.save({"smpl_params_incam": incam, "K_fullimg": matrix, "net_outputs": {}}, folder / "hmr4d_results.pt")
-    film(folder / "0_input_video.mp4", 3, 30)
-    (tmp_path / "take.csv").touch()
-    with pytest.raises(BioTuchError, match="--video FILE or --fps"):
-        open_input(Input(folder).with_companions(), smplx, InputSettings(), 0)
-    source = open_input(Input(folder).with_companions(), smplx, InputSettings(fps=50), 0)
-    assert (
-        [each.stamp_ns for each in source.frames()] == [each.stamp_ns for each in source.estimates()] == [0, 2e7, 4e7]
-    )
-    film(tmp_path / "take.mp4", 3)
-    for path in (folder, folder / "hmr4d_results.pt"):
-        last = open_input(Input(path).with_companions(), smplx, InputSettings(), 0).estimates()[-1]
-        assert (last.stamp_ns, last.camera) == (8e7, Camera(64, 48, 80, 80, 32, 24, calibrated=False))
-        assert_same(smplx, last.body, body)
-    with pytest.raises(BioTuchError, match="has 2 frames"):
-        open_input(Input(folder, video=film(tmp_path / "other.mp4", 2)), smplx, InputSettings(), 0).estimates()
-
-
-@pytest.mark.parametrize("compress", [0, 3])
-def test_wham_keeps_its_frames_its_person_and_the_place_of_the_pelvis(tmp_path, smplx, compress):
-    results, near = defaultdict(dict), person(0.8, 3.0)
-    for track, (body, frames) in enumerate([(person(-0.8, 5.0), [2, 3, 4, 5]), (near, [2, 3, 5])]):
-        values = {
-            "pose": body.pose_rotvecs[:24].ravel(),
-            "trans": body.trans,
-            "betas": body.betas,
-            "verts": np.ones((9, 3)),
-        }
-        results[np.int64(track)] = {key: np.float32([value] * len(frames)) for key, value in values.items()}
-        results[np.int64(track)]["frame_ids"] = np.array(frames)
-    joblib.dump(results, tmp_path / "wham_output.pkl", compress)
-    estimates = read(tmp_path, smplx)
-    assert [estimate.body is not None for estimate in estimates] == [False, False, True, True, False, True]
-    trans = SMPL_PELVIS_M + near.trans - smplx.rest_joints(np.zeros(10))[0]
-    assert_same(smplx, estimates[-1].body, Body(with_fingers(near, smplx.hand_means).pose_rotvecs, trans, np.zeros(10)))
-
-
-@pytest.mark.parametrize(("fps", "numbers"), [(25, [1, 2]), (120, [3, 5])])
-def test_prompthmr_comes_back_from_its_world_and_its_smaller_slower_video(tmp_path, smplx, fps, numbers):
-    body, turn, shift = (
-        with_fingers(person(), np.zeros(90)),
-        Rotation.from_rotvec([2.9, 0.3, -0.2]),
-        np.array([1, 2, 3.0]),
-    )
-    world = rotated(smplx, body, turn.as_matrix())
-    values = {"pose": world.pose_rotvecs.ravel(), "shape": body.betas, "trans": world.trans + shift}
-    people = {
-        1: {"frames": np.array([1, 2]), "smplx_world": {key: np.float32([each] * 2) for key, each in values.items()}}
-    }
-    moves = {"Rcw": np.float32([turn.inv().as_matrix()] * 3), "Tcw": np.float32([-turn.inv().apply(shift)] * 3)}
-    camera = {"img_focal": np.int64(32), "img_center": [16.0, 12.0]}
-    joblib.dump({"people": people, "camera": camera, "camera_world": moves}, tmp_path / "results.pkl")
-    given = Input(tmp_path, video=film(tmp_path / "clip.mp4", numbers[-1] + 1, fps))
-    source = open_input(given, smplx, InputSettings(), 0)
-    nobody, *seen = source.estimates()
-    assert (nobody.body, [source.frame_number(each.stamp_ns) for each in seen], seen[0].camera.fx) == (
-        None,
-        numbers,
-        64,
-    )
-    assert_same(smplx, seen[0].body, body)
 
 
 @pytest.mark.parametrize("wrap", [lambda people: people, lambda people: {"annots": people}])
@@ -327,3 +212,13 @@ def test_too_many_frames_are_refused_from_the_header_alone(tmp_path, smplx):
         np.lib.format.write_array_header_1_0(file, {"descr": "<f2", "fortran_order": False, "shape": (2_000_001, 165)})
     with pytest.raises(BioTuchError, match="limit of 2,000,000 frames"):
         read(tmp_path / "long.npz", smplx)
+
+
+@pytest.mark.parametrize("wrong", [None, float("inf")])
+@pytest.mark.parametrize("key", ["Rh", "Th", "poses"])
+def test_an_easymocap_frame_without_numbers_costs_only_that_frame(tmp_path, smplx, key, wrong):
+    saved = {"id": 0, "Rh": [[2.9, 0.3, -0.2]], "Th": [[0.1, 0.2, 3]], "poses": [[0.1] * 87], "shapes": [[0] * 10]}
+    (tmp_path / "smpl").mkdir()
+    for frame, each in enumerate([saved, saved | {key: [[wrong] * len(saved[key][0])]}, saved]):
+        (tmp_path / f"smpl/{frame:06}.json").write_text(json.dumps([each]))
+    assert [bool(each.body and each.body.is_sound) for each in read(tmp_path, smplx)] == [True, False, True]

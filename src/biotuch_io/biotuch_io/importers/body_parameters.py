@@ -111,7 +111,10 @@ def _from_easymocap(person: Parameters, model: BodyModel, betas: Array) -> Body:
     pose_rotvecs = whole_pose(poses)
     if not has_fingers(person):  # SMPL-H's PCA values are MANO's, which we do not have.
         pose_rotvecs[_HANDS] = model.hand_means.reshape(-1, 3)
-    turn = Rotation.from_rotvec(_rotvecs(np.array(person["Rh"], float), "Rh", (1,))[0])
+    turn_rotvec = _rotvecs(np.array(person["Rh"], float), "Rh", (1,))[0]
+    if not np.isfinite([turn_rotvec, pose_rotvecs[ROOT]]).all():  # SciPy would refuse them.
+        return Body(np.full_like(pose_rotvecs, np.nan), np.full(3, np.nan), betas)
+    turn = Rotation.from_rotvec(turn_rotvec)
     pose_rotvecs[ROOT] = (turn * Rotation.from_rotvec(pose_rotvecs[ROOT])).as_rotvec()
     our_pelvis = model.rest_joints(betas)[ROOT]
     pelvis = turn.apply(SMPL_PELVIS_M if has_smpl_shape(person) else our_pelvis)
@@ -122,12 +125,10 @@ def whole_pose(values: Array | None) -> Array:
     """(55, 3) from all the joints of SMPL, SMPL-H or SMPL-X."""
     if values is None:
         raise ValueError("it has no body_pose, rotvec or pose")
-    rotvecs, pose_rotvecs = (
-        _rotvecs(values, "pose", (_SMPL_JOINTS, _SMPLH_JOINTS, JOINT_COUNT)),
-        np.zeros((JOINT_COUNT, 3)),
-    )
+    rotvecs = _rotvecs(values, "pose", (_SMPL_JOINTS, _SMPLH_JOINTS, JOINT_COUNT))
     if len(rotvecs) == JOINT_COUNT:
         return rotvecs
+    pose_rotvecs = np.zeros((JOINT_COUNT, 3))
     pose_rotvecs[_BODY] = rotvecs[_BODY]
     if len(rotvecs) == _SMPLH_JOINTS:
         pose_rotvecs[_HANDS] = rotvecs[_BODY.stop :]

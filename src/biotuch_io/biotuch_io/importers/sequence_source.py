@@ -142,17 +142,25 @@ def _prompthmr(data: Mapping[str, Any], model: BodyModel, footage: Footage) -> _
     """SMPL-X with flat hands, in its world. It shrinks large images, and of a fast video takes every nth frame."""
     camera, tracks = data["camera"], []
     step = max(round(footage.fps / _PROMPTHMR_MOST_FPS), 1)
+    rotmats, shifts = (np.array(data["camera_world"][key], float) for key in ("Rcw", "Tcw"))
     for person in data["people"].values():
-        frames, world = np.ravel(person["frames"]), person["smplx_world"]
-        camera_from_world = Rotation.from_matrix(np.array(data["camera_world"]["Rcw"], float)[frames])
-        pose = np.array(world["pose"], float).reshape(len(frames), -1, 3)
-        pose[:, ROOT] = (camera_from_world * Rotation.from_rotvec(pose[:, ROOT])).as_rotvec()
-        rest = np.array([model.rest_joints(betas)[ROOT] for betas in np.array(world["shape"], float)])
-        pelvis = camera_from_world.apply(rest + world["trans"]) + np.asarray(data["camera_world"]["Tcw"])[frames]
-        parameters = {"pose": pose, "betas": np.asarray(world["shape"]), "trans": pelvis - rest}
+        frames = np.ravel(person["frames"])
+        parameters = _before_camera(person["smplx_world"], rotmats[frames], shifts[frames], model)
         tracks.append(_Track((frames + 1) * step - 1, parameters))
     focal, (cx, cy) = float(np.ravel(camera["img_focal"])[0]), np.ravel(camera["img_center"]).tolist()
     return _Sequence(tracks, partial(_centred_camera, focal, (cx, cy)), step=step)
+
+
+def _before_camera(world: Mapping[str, Any], rotmats: Array, shifts: Array, model: BodyModel) -> dict[str, Array]:
+    """A track's parameters in the camera's frame, where a world point x is at `rotmats` x + `shifts`, row by row."""
+    pose, betas = np.array(world["pose"], float).reshape(len(rotmats), -1, 3), np.array(world["shape"], float)
+    rest = np.array([model.rest_joints(each)[ROOT] for each in betas])
+    pelvis = np.einsum("tij,tj->ti", rotmats, rest + world["trans"]) + shifts
+    is_finite = np.isfinite(rotmats).all((1, 2)) & np.isfinite(pose[:, ROOT]).all(1)  # SciPy would refuse the rest.
+    if is_finite.any():
+        roots = Rotation.from_matrix(rotmats[is_finite]) * Rotation.from_rotvec(pose[is_finite, ROOT])
+        pose[is_finite, ROOT] = roots.as_rotvec()
+    return {"pose": pose, "betas": betas, "trans": pelvis - rest}
 
 
 def _centred_camera(focal: float, centre: tuple[float, float], size: Size | None) -> Camera:
