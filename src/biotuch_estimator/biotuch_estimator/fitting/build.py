@@ -51,6 +51,8 @@ class BuildTuning:
     """A bone is not measured if less than this share of its length lies across the view."""
     search_m: float = 0.08
     """How far beyond the model's edge the silhouette's is sought."""
+    farthest_edge_m: float = 0.5
+    """No edge is this far from its bone. One that seems so comes of a failed fit."""
     step_m: float = 0.002
     """The spacing of the points at which the silhouette is read."""
     clear_inside_m: float = 0.015
@@ -123,6 +125,8 @@ def measured_widths(model: BodyModel, angles: Array, betas: Array, camera: Camer
 
 def _edge_m(seen: Silhouette, centre_px: Array, px_per_m: Array, modelled_m: float, others_m: Array) -> float:
     """How far out from the centre the silhouette ends. It is NaN if that is unseen, or another part is near there."""
+    if not modelled_m < TUNING.farthest_edge_m:
+        return np.nan
     steps_m = np.arange(0, modelled_m + TUNING.search_m, TUNING.step_m)
     logits = seen.logits_at(centre_px + np.outer(steps_m, px_per_m))
     outside = int(np.argmin(logits > 0))
