@@ -29,7 +29,7 @@ class SmoothingTuning:
 class EvidenceTuning:
     """How far the estimate and the keypoints are trusted. `fit/evidence.py` has the equations."""
 
-    angle_sigma_rad: float = 0.55
+    angle_sigma_rad: float = 0.48
     """The error of an estimated angle of the arm."""
     finger_sigma_rad: float = 0.3
     """The same for a finger."""

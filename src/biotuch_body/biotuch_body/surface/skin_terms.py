@@ -31,7 +31,7 @@ class SkinTuning(NamedTuple):
     """The sigma of a penetration term on a forearm."""
     press_m: float = 0.0005
     """How far the hand is asked to press in."""
-    forearm_give_m: float = 0.007
+    forearm_give_m: float = 0.008
     """How far a forearm may sink in. Forearm and trunk are soft, and real ones overlap as meshes."""
     settling_reach_m: float = 0.007
     """A finger that is this near the skin, in a touch, is drawn onto it. One that is further off may be held so."""
