@@ -42,7 +42,9 @@ TAKEN_OUT = {
     "looseness along the ray": RefinerTuning(evidence=EvidenceTuning(largest_depth_sigma_m=0.03)),
     "the hand's facing": RefinerTuning(evidence=EvidenceTuning(facing_sigma_rad=100.0)),
     "the penetration barrier": RefinerTuning(
-        closing=replace(TUNING.closing, keeps_out=False), trying=ClosingTuning(keeps_out=False)
+        closing=replace(TUNING.closing, keeps_out=False),
+        trying=ClosingTuning(keeps_out=False),
+        settling=ClosingTuning(keeps_out=False),
     ),
     "settling the fingers": RefinerTuning(closing=TUNING.trying),
     "the prior over postures": RefinerTuning(postures=PostureTuning(most_misfit=0.0)),

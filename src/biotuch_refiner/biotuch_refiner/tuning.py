@@ -5,6 +5,7 @@ refiner, as `benchmarks/ablations.py` does. A cost is twice a negative log likel
 """
 
 import math
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -192,6 +193,10 @@ class PostureTuning:
     """How far a point may be seen from where a posture has it, across the view."""
     palm_sigma_m: float = 0.2
     """The same for the point that tells a palm's facing, which estimators often get wrong here."""
+    hidden_sigma_m: float = 0.4
+    """The further error of a hand of crossed arms, as its confidence falls to nothing."""
+    sure_confidence: float = 0.85
+    """A hand with this much confidence has nothing added."""
     chest_sigma_m: float = 0.03
     """The error of the chest's place."""
     matching_depth_sigma_m: float = 0.06
@@ -340,6 +345,8 @@ class OfflineTuning:
     """How many frames on either side of a buried arm may move with it."""
     settle_sigma_rad: float = 0.03
     """How closely the fitted pose is kept while the last millimetres of its contacts are closed."""
+    settle_finger_sigma_rad: float = 0.1
+    """The same for the fingers, which should give way before the arm does."""
     shortest_piece_frames: int = 600
     """A recording is refined in pieces, to bound the memory. A piece this long ends at the next pause."""
     longest_piece_frames: int = 9000
@@ -382,8 +389,11 @@ class RefinerTuning:
     arrival: ArrivalTuning = field(default_factory=ArrivalTuning)
     feet: FeetTuning = field(default_factory=FeetTuning)
     trying: ClosingTuning = field(default_factory=ClosingTuning)
-    """How a contact is closed when fingers and forearms are not to be drawn onto the skin."""
+    """How a link is closed to score it."""
     closing: ClosingTuning = field(default_factory=lambda: ClosingTuning(settles=True, steps_a_round=3))
+    """How a frame's contacts are closed in the fit."""
+    settling: ClosingTuning = field(default_factory=lambda: ClosingTuning(patient_rounds=sys.maxsize))
+    """How their last millimetres are closed offline. Pushing a tangled hand out in one direction would make it jump."""
     following: FollowingTuning = field(default_factory=FollowingTuning)
     live_motion: MotionTuning = field(default_factory=lambda: MotionTuning(sighted_share=0.5, posture_share=0.5))
     offline_motion: MotionTuning = field(default_factory=MotionTuning)

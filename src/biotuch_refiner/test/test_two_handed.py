@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from biotuch_body.model.joints import ARMS, ELBOWS, SHOULDERS, WRISTS
+from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, keypoint_positions
+from biotuch_body.projection import project
 from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import BodyEstimate, Contact, Status
+from biotuch_core.records import KEYPOINT_COUNT, BodyEstimate, Contact, Status
 from biotuch_refiner.fit.posture_prior import recognised
 from biotuch_refiner.moments import Observer, person_of
 from biotuch_refiner.settings import RefinerSettings
@@ -85,3 +87,20 @@ def test_each_posture_is_recognised_and_no_other_gesture_is_taken_for_one(model,
         moment = observer.step(BodyEstimate(0, body, participant.camera), Contact.CONTACT, body, person, 0.0)
         best_links = [link for posture in list(recognised(moment.evidence))[:1] for link in posture.links]
         assert {link.family for link in best_links} - {"hand"} == wanted.get(act.name, set()), act.name
+
+
+@pytest.mark.parametrize(("gesture", "is_posture"), [("folded_arms", True), ("chin", False), ("chest", False)])
+def test_a_hidden_hand_that_is_guessed_wrongly_spoils_no_crossed_arms_and_makes_none(
+    model, perform, gesture, is_posture
+):
+    truths, observations = perform(gesture)
+    frame = np.flatnonzero([truth.contact for truth in truths])[10]
+    angles = model.angles_of(truths[frame].body)
+    angles[ARMS[0]] = np.radians([(5, -10, -76), (0, -90, 0), (0, 0, 0)])  # The forearm points forward.
+    body = model.body_of(angles, truths[frame].body.betas)
+    camera = observations[frame][0].camera
+    keypoints = np.column_stack([project(camera, keypoint_positions(model, body)), np.ones(KEYPOINT_COUNT)])
+    keypoints[HAND_KEYPOINTS[0], 2], keypoints[KEYPOINT["left_wrist"], 2] = 0, 0.4
+    observer, person = Observer(model, RefinerSettings(), TUNING), person_of(model, body.betas)
+    moment = observer.step(BodyEstimate(0, body, camera, keypoints), Contact.CONTACT, body, person, 0.0)
+    assert bool(recognised(moment.evidence)) == is_posture

@@ -37,7 +37,7 @@ class SkinTuning(NamedTuple):
     """A finger that is this near the skin, in a touch, is drawn onto it. One that is further off may be held so."""
     gripping_reach_m: float = 0.012
     """The same for the fingers and the forearm of a hand that grips the other arm."""
-    settled_m: float = 0.002
+    settled_m: float = 0.003
     """It comes to rest this much less deep than the main contact, which so stays the deepest."""
     settling_share: float = 0.25
     """The weight with which it is, as a share of its penetration term's."""

@@ -30,6 +30,7 @@ _PARTS = ("shoulder", "elbow", "wrist", "middle1", "palm")
 _POINT_NAMES = ["chest", "nose", *(f"{side}_{part}" for side in HANDS for part in _PARTS)]
 _POINT = {name: index for index, name in enumerate(_POINT_NAMES)}
 _IS_PALM = np.char.endswith(_POINT_NAMES, "palm")
+_ON_HANDS = [[_POINT[f"{side}_{part}"] for part in ("wrist", "middle1")] for side in HANDS]
 _ON_ONE_ARM = sum(np.outer(*[np.char.startswith(_POINT_NAMES, side)] * 2) for side in HANDS)
 """(P, P): 1 for two points of the same arm, which share an error in depth."""
 _PALM_NORMAL_M = (0.0, -0.05, 0.0)
@@ -67,6 +68,11 @@ class Posture(NamedTuple):
     """Of the points."""
     angle_covariance: Array
     """(3 len(ROWS), 3 P): of the angles with the points."""
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether each hand grips the other arm."""
+        return [link.family for link in self.hypothesis.links] == ["grip", "grip"]
 
 
 def posture_riders(rest_joints: Array, keypoints: Riders) -> Riders:
@@ -142,7 +148,7 @@ def posture_terms(evidence: Evidence, name: str) -> Array:
         distances=(expected[points] - expected[anchors]) * seen.length_m,
         robust=tuning.robust_sigmas,
     )
-    if any(link.family != "grip" for link in posture.hypothesis.links):
+    if not posture.is_crossed:
         return depths
     ends = [*ELBOWS, *WRISTS]
     chest = offsets[_POINT["chest"]]
@@ -166,10 +172,15 @@ class _Seen:
         anywhere = np.diag(across_m**2) + tuning.chest_sigma_m**2
         noise = np.einsum("pq,pa,qb->paqb", in_depth, rays, rays) + np.einsum("pq,ab->paqb", anywhere, np.eye(3))
         self._noise = noise.reshape(rays.size, rays.size) / self.length_m**2
+        self._tucked_noise = self._noise + np.diag(_tucked_sigmas_m(evidence).repeat(3) ** 2) / self.length_m**2
+
+    def _covariance(self, posture: Posture) -> Array:
+        """Of the points as they are seen, if the arms are in this posture."""
+        return np.asarray(posture.covariance + (self._tucked_noise if posture.is_crossed else self._noise))
 
     def surprise(self, posture: Posture) -> Array:
         """How far the points are from the posture's mean, divided by the covariance that it and the errors give."""
-        return np.linalg.solve(posture.covariance + self._noise, self._points - posture.mean_points)
+        return np.linalg.solve(self._covariance(posture), self._points - posture.mean_points)
 
     def misfit(self, posture: Posture) -> float:
         """The squared Mahalanobis distance from the posture's mean."""
@@ -177,7 +188,20 @@ class _Seen:
 
     def vagueness(self, posture: Posture) -> float:
         """What a posture pays for its own spread, or a wide one would win every match."""
-        return float(np.linalg.slogdet(posture.covariance + self._noise)[1] - np.linalg.slogdet(self._noise)[1])
+        return float(np.linalg.slogdet(self._covariance(posture))[1] - np.linalg.slogdet(self._noise)[1])
+
+
+def _tucked_sigmas_m(evidence: Evidence) -> Array:
+    """(P,): the further error of each point, if one hand is tucked under the other arm and its place is a guess.
+
+    That hand is the less sure of the two. It is faintly seen, which a hand outside the image is not.
+    """
+    tuning = evidence.tuning.postures
+    sigmas_m = np.zeros(len(_POINT_NAMES))
+    hand = int(evidence.seen.argmin())
+    if evidence.seen[hand] > 0 and evidence.is_seen(1 - hand):
+        sigmas_m[_ON_HANDS[hand]] = tuning.hidden_sigma_m * max(1 - evidence.seen[hand] / tuning.sure_confidence, 0)
+    return sigmas_m
 
 
 @cache

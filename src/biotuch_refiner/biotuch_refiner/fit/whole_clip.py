@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from biotuch_body.model.joints import FINGER_JOINTS
 from biotuch_body.solver.clip import Motion, clip_step
 from biotuch_body.solver.least_squares import Prior
 from biotuch_body.solver.terms import join
@@ -101,8 +102,9 @@ def _settled(surface: Surface, moment: Moment, aim: Aim, angles: Array, last: Fi
     tuning = moment.tuning
     free = widened(arm_unknowns(arms_of(hypothesis)), angles, ())
     stay = Prior(angles, np.full_like(angles, 1 / tuning.offline.settle_sigma_rad))
+    stay.weight[FINGER_JOINTS] = 1 / tuning.offline.settle_finger_sigma_rad
     problem = Problem(moment.person.shape, free, stay, join())
-    closure = close(surface, angles, problem, all_goals_of(hypothesis), tuning=tuning.trying)
+    closure = close(surface, angles, problem, all_goals_of(hypothesis), tuning=tuning.settling)
     if is_closed(closure, hypothesis, tuning.following):
         return Fit(moment, hypothesis, closure)
     return follow(surface, moment, aim, last) or _measured(surface, moment, angles)
