@@ -23,6 +23,7 @@ from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio
 from mediapipe.python.solutions.holistic import Holistic
+from threadpoolctl import threadpool_limits
 
 REPEATS = 3
 ONE_HAND_SHARE = 0.015
@@ -111,4 +112,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1, "blas"):  # As the product runs.
+        main()

@@ -26,6 +26,7 @@ from biotuch_refiner.settings import RefinerSettings
 from biotuch_sim.mistakes import SimulatedEstimator
 from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
+from threadpoolctl import threadpool_limits
 
 FPS = 30
 
@@ -121,4 +122,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1, "blas"):  # As the product runs.
+        main()

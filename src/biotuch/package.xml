@@ -32,7 +32,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
-  <!-- From PyPI, at the versions in runtime/*.lock: distributed (optional) -->
+  <!-- From PyPI, at the versions in runtime/*.lock: distributed (optional), threadpoolctl -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

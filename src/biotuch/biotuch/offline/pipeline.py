@@ -23,6 +23,7 @@ from biotuch_refiner.live_refiner import Refiner
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.paper.method import refine_as_paper
 from biotuch_refiner.settings import RefinerSettings
+from threadpoolctl import threadpool_limits
 
 from biotuch.offline.estimates import find_estimates, with_progress
 from biotuch.offline.opened import Take
@@ -44,6 +45,11 @@ def open_take(given: Input, options: Options) -> Take:
 
 
 def refine_take(take: Take, shows_progress: bool = False) -> Result:
+    with threadpool_limits(1, "blas"):  # The matrices are small, so further threads would only spin.
+        return _result_of(take, shows_progress)
+
+
+def _result_of(take: Take, shows_progress: bool) -> Result:
     contacts = find_contacts(take)
     estimates = find_estimates(take, contacts, shows_progress)
     start_ns = estimates[0].stamp_ns if is_bag(take.given.path) else 0
