@@ -66,6 +66,10 @@ class Moment:
         """Whether the estimate carries the sightings from which the whole body can be fitted."""
         return self.estimate.sightings is not None
 
+    def seconds_to(self, other: "Moment") -> float:
+        """The time between the two, whichever is the later."""
+        return abs(other.estimate.stamp_ns - self.estimate.stamp_ns) / NS_PER_S
+
     @cached_property
     def evidence(self) -> Evidence:
         person = self.person

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import NS_PER_S, Array, Doubt
+from biotuch_core.records import Array, Doubt
 
 from biotuch_refiner.fit.following import Fit, expected_from
 from biotuch_refiner.fit.objective import Aim
@@ -28,7 +28,7 @@ class Start(NamedTuple):
 def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Start]:
     """A start for each moment whose contacts a plausible pose closes."""
     tuning = moments[0].tuning
-    review_count = min(int(_between_s(moments[0], moments[-1]) / tuning.offline.review_s) + 1, len(moments))
+    review_count = min(int(moments[0].seconds_to(moments[-1]) / tuning.offline.review_s) + 1, len(moments))
     spans = np.array_split(np.arange(len(moments)), review_count)
     middles = [int(span[len(span) // 2]) for span in spans]
     reviews = [FIRST_REVIEW]
@@ -63,12 +63,8 @@ def _track(surface: Surface, moments: Sequence[Moment], hypothesis: Hypothesis, 
     last: Fit | None = None
     aim = Aim(hypothesis, (np.inf, np.inf))
     for moment in moments:
-        if last and _between_s(last.moment, moment) < moment.tuning.offline.carried_s:
+        if last and last.moment.seconds_to(moment) < moment.tuning.offline.carried_s:
             poses[moment], _ = expected_from(last, moment, hypothesis)
         elif fit := closed(surface, moment, aim, last, trial):
             poses[moment], last = fit.closure.angles, fit
     return poses
-
-
-def _between_s(first: Moment, second: Moment) -> float:
-    return abs(second.estimate.stamp_ns - first.estimate.stamp_ns) / NS_PER_S

@@ -7,7 +7,7 @@ import numpy as np
 from biotuch_core.records import REGIONS, Array, Camera
 
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import ARMS, ELBOWS, FINGER_JOINTS, JOINT, SHOULDERS, WRISTS
+from biotuch_body.model.joints import ARMS, COLLARS, ELBOWS, FINGER_JOINTS, JOINT, SHOULDERS, WRISTS
 from biotuch_body.projection import project
 from biotuch_body.render.raster import draw_mesh, vertex_normals
 
@@ -61,9 +61,8 @@ def vertex_regions(model: BodyModel) -> Array:
     """(V,): an index into `REGIONS`, or `SOLID`, or `HIDDEN`."""
     points = model.template
     joints = model.joint_template
-    collars = [JOINT["left_collar"], JOINT["right_collar"]]
     of_joint = np.full(len(joints), SOLID)
-    of_joint[[*collars, *(JOINT[name] for name in ("pelvis", "spine1", "spine2", "spine3"))]] = REGION["torso"]
+    of_joint[[*COLLARS, *(JOINT[name] for name in ("pelvis", "spine1", "spine2", "spine3"))]] = REGION["torso"]
     of_joint[JOINT["neck"]] = REGION["neck"]
     of_joint[[JOINT["head"], JOINT["jaw"]]] = REGION["head"]
     of_joint[SHOULDERS] = REGION["upper_arm"]
@@ -76,7 +75,7 @@ def vertex_regions(model: BodyModel) -> Array:
     in_front = (from_eyes[:, 2] > -TUNING.face_depth_m) & (from_eyes[:, 1] < TUNING.brow_height_m)
     regions[(regions == REGION["head"]) & in_front] = REGION["face"]
     beside_joint = np.linalg.norm(points[:, None] - joints[SHOULDERS], axis=-1).min(1) < TUNING.shoulder_radius_m
-    on_top = np.isin(model.owners, collars) & (points[:, 1] > joints[SHOULDERS, 1].mean())
+    on_top = np.isin(model.owners, COLLARS) & (points[:, 1] > joints[SHOULDERS, 1].mean())
     regions[beside_joint | on_top] = REGION["shoulder"]
     head_vertices = np.flatnonzero(in_head)
     regions[head_vertices[~_seen_from_outside(model, in_head)]] = HIDDEN

@@ -52,8 +52,9 @@ class Feet:
         if estimate.sightings is None:
             return None, None
         for side, plant in enumerate(self._plants):
-            *_, confidence = keypoint = estimate.keypoints[_KEYPOINTS[side]]
-            pixel, place = keypoint[:2], chain.joints[_ANKLES[side]]
+            keypoint = estimate.keypoints[_KEYPOINTS[side]]
+            pixel, confidence = keypoint[:2], keypoint[2]
+            place = chain.joints[_ANKLES[side]]
             if not confidence > self._tuning.least_confidence:
                 self._plants[side] = None
             elif plant and math.dist(pixel, plant.pixel) * place[2] < self._tuning.still_m * estimate.camera.fx:

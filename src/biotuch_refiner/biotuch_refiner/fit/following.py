@@ -9,7 +9,7 @@ from biotuch_body.solver.least_squares import cost, solve
 from biotuch_body.surface.closing import Closure, Problem, close, held
 from biotuch_body.surface.patches import Surface
 from biotuch_body.surface.thresholds import TOUCHING_M
-from biotuch_core.records import NS_PER_S, Array
+from biotuch_core.records import Array
 
 from biotuch_refiner.fit.objective import Aim, problem_of, step_into
 from biotuch_refiner.hypotheses import NOTHING, Hypothesis, all_goals_of, arms_of, with_arms
@@ -74,5 +74,5 @@ def expected_from(last: Fit | None, moment: Moment, hypothesis: Hypothesis) -> t
         return moment.angles, np.zeros_like(moment.angles)
     tuning = moment.tuning
     step = step_into(moment, last.moment, hypothesis, tuning.live_motion)
-    elapsed_s = abs(moment.estimate.stamp_ns - last.moment.estimate.stamp_ns) / NS_PER_S
+    elapsed_s = last.moment.seconds_to(moment)
     return last.closure.angles + step.expected, step.weight * math.sqrt(min(elapsed_s / tuning.following.memory_s, 1))

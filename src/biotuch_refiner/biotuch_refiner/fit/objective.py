@@ -29,7 +29,7 @@ from biotuch_body.seen.stance import hanging_terms
 from biotuch_body.solver.least_squares import Prior, Unknowns, unknowns
 from biotuch_body.solver.terms import join, plane_terms
 from biotuch_body.surface.closing import Problem
-from biotuch_core.records import NS_PER_S, Array
+from biotuch_core.records import Array
 
 from biotuch_refiner.fit.feet import feet_terms
 from biotuch_refiner.fit.posture_prior import posture_collars, posture_terms
@@ -71,7 +71,7 @@ def problem_of(moment: Moment, aim: Aim) -> Problem:
 
 def step_into(moment: Moment, last: Moment, hypothesis: Hypothesis, tuning: MotionTuning) -> Step:
     """The step from `last`, which may also be a later frame. Each joint is expected to follow its estimate, in part."""
-    elapsed_s = max(abs(moment.estimate.stamp_ns - last.estimate.stamp_ns) / NS_PER_S, _SHORTEST_STEP_S)
+    elapsed_s = max(last.seconds_to(moment), _SHORTEST_STEP_S)
     expected = moment.angles - last.angles
     if moment.is_sighted:
         weight = tuning.sighted_stiffness / (speeds_of(moment.angles) * elapsed_s)

@@ -104,8 +104,10 @@ def recognised(evidence: Evidence) -> dict[Hypothesis, float]:
     """
     tuning = evidence.tuning.postures
     seen = _Seen(evidence, evidence.free_chain, tuning.matching_depth_sigma_m)
-    matches = [posture for posture in _postures().values() if seen.misfit(posture) < tuning.most_misfit]
-    costs = {posture.hypothesis: seen.misfit(posture) + seen.vagueness(posture) for posture in matches}
+    costs = {}
+    for posture in _postures().values():
+        if (misfit := seen.misfit(posture)) < tuning.most_misfit:
+            costs[posture.hypothesis] = misfit + seen.vagueness(posture)
     best = sorted(costs, key=costs.__getitem__)[: tuning.most_tried]
     if not best or not best[0].links:
         return {}

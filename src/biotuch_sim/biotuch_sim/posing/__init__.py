@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model import BodyModel, Shape
-from biotuch_body.model.joints import ARMS, FINGER_JOINTS, JOINT
+from biotuch_body.model.joints import ARMS, COLLARS, FINGER_JOINTS, JOINT
 from biotuch_body.model.kinematics import TRANS
 from biotuch_body.model.limits import HIGH, LOW
 from biotuch_body.solver.least_squares import Prior, Unknowns, solve, unknowns
@@ -48,7 +48,6 @@ class PosingTuning:
 
 
 TUNING = PosingTuning()
-_COLLARS = [JOINT[f"{hand}_collar"] for hand in HANDS]
 _BOWING = [JOINT["neck"], JOINT["head"]]
 _NO_TERMS = np.empty(0, TERM)
 
@@ -182,7 +181,7 @@ def _side(hand: int, degrees: ArrayLike) -> Array:
 
 
 def _arm_rows(hand: int) -> list[int]:
-    return [_COLLARS[hand], *ARMS[hand]]
+    return [COLLARS[hand], *ARMS[hand]]
 
 
 def _set_grip(angles: Array, hand: int, grip: Grip) -> None:
