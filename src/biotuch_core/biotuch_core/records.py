@@ -71,6 +71,8 @@ class Status(StrEnum):
     """The paper's method only: it moved the arm, and stopped with a gap."""
     OTHER_PERSON = "other_person"
     """Contact, but the keypoints do not belong to this body: the estimate is kept."""
+    EXCLUDED = "excluded"
+    """Offline only: a label says that this frame is not to be used."""
 
 
 class Doubt(IntFlag):
@@ -91,6 +93,8 @@ class Doubt(IntFlag):
     """Touches only: the image shows the hand clear of the skin."""
     RIVAL = 64
     """Touches only: another hand or region fits nearly as well."""
+    UNPROMPTED = 128
+    """Touches only: the prompt asked for another hand or region."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +115,37 @@ class ContactState:
     stamp_ns: int
     contact: Contact
     simulated: bool = False
+    guessed: bool = False
+    """Whether the state is a guess from the video, with no sensor behind it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """Which of `REGIONS` each hand should touch. Empty means nothing, and None leaves it to the refiner."""
+
+    left: tuple[str, ...] | None = None
+    right: tuple[str, ...] | None = None
+    is_binding: bool = False
+    """A label binds the refiner. A prompt only guides it, since the person may have done something else."""
+
+
+ANYTHING = Expected()
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """What a participant is asked to do, from `stamp_ns` until the next prompt."""
+
+    stamp_ns: int
+    participant: str
+    number: int = 0
+    """Its place in the protocol, from 1, or 0 while nothing is asked."""
+    gesture: str = ""
+    category: str = ""
+    text: str = ""
+    expected: Expected = ANYTHING
+    is_redo: bool = False
+    """Whether this attempt replaces the earlier ones with the same number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -289,6 +324,8 @@ class RefinedBody:
     """Why this frame's touches may be wrong."""
     joint_doubts: Array = field(default_factory=lambda: np.zeros(JOINT_COUNT, np.uint8))
     """(55,) uint8: each joint's `Doubt`."""
+    guessed: bool = False
+    """Whether `contact` is a guess from the video."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -298,3 +335,4 @@ class TouchEvent:
     """False when the touch ended."""
     touch: Touch
     simulated: bool = False
+    guessed: bool = False

@@ -9,13 +9,25 @@ from biotuch_body.model.joints import ARMS, WRISTS
 from biotuch_body.model.kinematics import forward
 from biotuch_body.surface.closing import measure
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import JOINT_COUNT, NS_PER_S, Array, Body, BodyEstimate, Camera, Contact, Doubt, RefinedBody
+from biotuch_core.records import (
+    ANYTHING,
+    JOINT_COUNT,
+    NS_PER_S,
+    Array,
+    Body,
+    BodyEstimate,
+    Camera,
+    Contact,
+    Doubt,
+    Expected,
+    RefinedBody,
+)
 
 from biotuch_refiner.faults import fault_of, kept
 from biotuch_refiner.fit.following import Fit, follow
 from biotuch_refiner.fit.objective import Aim
 from biotuch_refiner.hypotheses import NOTHING, all_goals_of, arms_of
-from biotuch_refiner.moments import Moment, Observer, Person, person_of
+from biotuch_refiner.moments import Moment, Observation, Observer, Person, person_of
 from biotuch_refiner.search.candidates import wrong_side_cost
 from biotuch_refiner.search.choice import FIRST_REVIEW, closed, doubts_of, review
 from biotuch_refiner.settings import RefinerSettings
@@ -53,10 +65,10 @@ class Refiner:
         """The frames since the touch began, or since its hypothesis was last replaced after the opening frames."""
         self._since_review_s = math.inf
 
-    def step(self, estimate: BodyEstimate, contact: Contact) -> RefinedBody:
+    def step(self, estimate: BodyEstimate, contact: Contact, expected: Expected = ANYTHING) -> RefinedBody:
         if fault := fault_of(estimate, self._model):
             return kept(estimate, contact, fault)
-        moment = self._observe(estimate, contact)
+        moment = self._observe(Observation(estimate, contact, expected))
         self._away_s = [away_s + moment.elapsed_s for away_s in self._away_s]
         if moment.episode is None:
             self._begin_touch()
@@ -70,7 +82,8 @@ class Refiner:
         doubts = doubts_of(self._review, fit.hypothesis, self._tuning.doubts) if fit.hypothesis.links else Doubt.NONE
         return self._judge.result(self._shown, min(self._away_s), doubts, is_closing=self._shown is not fit)
 
-    def _observe(self, estimate: BodyEstimate, contact: Contact) -> Moment:
+    def _observe(self, observation: Observation) -> Moment:
+        estimate = observation.estimate
         assert estimate.body is not None
         betas = estimate.body.betas
         if math.isinf(self._observer.elapsed_s(estimate.stamp_ns)) or betas.shape != self._mean_betas.shape:
@@ -78,7 +91,7 @@ class Refiner:
         person = self._learn_shape(betas, estimate.sightings is not None)
         body = self._smooth(replace(estimate.body, betas=person.betas), self._observer.elapsed_s(estimate.stamp_ns))
         pitch_rad = estimate.sightings.pitch_rad if estimate.sightings else 0.0
-        return self._observer.step(estimate, contact, body, person, pitch_rad)
+        return self._observer.step(observation, body, person, pitch_rad)
 
     def _learn_shape(self, betas: Array, is_learnt: bool) -> Person:
         """The person with the mean shape so far, which holds still during a touch.

@@ -11,13 +11,21 @@ from biotuch_body.model.joints import FINGER_JOINTS, ROOT
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, Riders, keypoint_riders
 from biotuch_body.model.kinematics import Chain, forward
 from biotuch_body.seen.figure import Figure, figures_of
-from biotuch_core.records import LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact
+from biotuch_core.records import ANYTHING, LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact, Expected
 
 from biotuch_refiner.arrival import Travel
 from biotuch_refiner.fit.evidence import Evidence, gather
 from biotuch_refiner.fit.feet import Feet, Plant
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import RefinerTuning
+
+
+class Observation(NamedTuple):
+    """All that the refiner is told of one frame."""
+
+    estimate: BodyEstimate
+    contact: Contact
+    expected: Expected = ANYTHING
 
 
 class Person(NamedTuple):
@@ -47,6 +55,7 @@ class Moment:
 
     estimate: BodyEstimate
     contact: Contact
+    expected: Expected
     body: Body
     """The estimate's, smoothed and with the person's shape."""
     angles: Array
@@ -100,8 +109,9 @@ class Observer:
         elapsed_s = (stamp_ns - self._last.estimate.stamp_ns) / NS_PER_S
         return elapsed_s if 0 <= elapsed_s <= LONGEST_STEP_S else math.inf
 
-    def step(self, estimate: BodyEstimate, contact: Contact, body: Body, person: Person, pitch_rad: float) -> Moment:
+    def step(self, observation: Observation, body: Body, person: Person, pitch_rad: float) -> Moment:
         """`body` is the estimate's, smoothed."""
+        estimate, contact, expected = observation
         elapsed_s = self.elapsed_s(estimate.stamp_ns)
         if math.isinf(elapsed_s):
             self._last = None
@@ -120,6 +130,7 @@ class Observer:
         self._last = Moment(
             estimate,
             contact,
+            expected,
             body,
             angles,
             chain,

@@ -8,21 +8,19 @@ from dataclasses import replace
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import NS_PER_S, Array, BodyEstimate, Contact, Doubt, RefinedBody
+from biotuch_core.records import NS_PER_S, Array, Contact, Doubt, RefinedBody
 
 from biotuch_refiner.faults import fault_of, kept
 from biotuch_refiner.fit.following import Fit
 from biotuch_refiner.fit.objective import Aim
 from biotuch_refiner.fit.whole_clip import fit_run
 from biotuch_refiner.hypotheses import BOTH_HANDS, NOTHING, Hypothesis, arms_of
-from biotuch_refiner.moments import Moment, Observer, person_of
+from biotuch_refiner.moments import Moment, Observation, Observer, person_of
 from biotuch_refiner.offline_touch import Start, solve_touch
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.smoothing import smoothed_without_lag
 from biotuch_refiner.tuning import TUNING, RefinerTuning
 from biotuch_refiner.verdict import Judge
-
-Observation = tuple[BodyEstimate, Contact]
 
 
 class OfflineRefiner:
@@ -44,25 +42,26 @@ class OfflineRefiner:
         judge = Judge(self._surface)
         last: Fit | None = None
         for piece in _pieces(observations, self._tuning):
-            faults = [fault_of(estimate, self._model) for estimate, _ in piece]
+            faults = [fault_of(seen.estimate, self._model) for seen in piece]
             sound = [observation for observation, fault in zip(piece, faults, strict=True) if fault is None]
             fits = self._fits(self._moments(observer, sound), last)
             for observation, fault in zip(piece, faults, strict=True):
                 if fault:
-                    yield kept(*observation, fault)
+                    yield kept(observation.estimate, observation.contact, fault)
                 else:
                     last, away_s, doubts = next(fits)
                     yield judge.result(last, away_s, doubts)
 
     def _moments(self, observer: Observer, piece: list[Observation]) -> list[Moment]:
         """The moments of observations that have no fault. They share one pitch of the camera."""
-        time_s = np.array([(estimate.stamp_ns - piece[0][0].stamp_ns) / NS_PER_S for estimate, _ in piece])
-        bodies = [replace(estimate.body, betas=self._person.betas) for estimate, _ in piece if estimate.body]
+        estimates = [observation.estimate for observation in piece]
+        time_s = np.array([(estimate.stamp_ns - estimates[0].stamp_ns) / NS_PER_S for estimate in estimates])
+        bodies = [replace(estimate.body, betas=self._person.betas) for estimate in estimates if estimate.body]
         if self._tuning.smoothing.smooths_offline:
             bodies = smoothed_without_lag(bodies, time_s, self._settings, self._tuning.smoothing)
-        pitches_rad = [estimate.sightings.pitch_rad for estimate, _ in piece if estimate.sightings]
+        pitches_rad = [estimate.sightings.pitch_rad for estimate in estimates if estimate.sightings]
         pitch_rad = float(np.median(pitches_rad or 0.0))
-        return [observer.step(*seen, body, self._person, pitch_rad) for seen, body in zip(piece, bodies, strict=True)]
+        return [observer.step(seen, body, self._person, pitch_rad) for seen, body in zip(piece, bodies, strict=True)]
 
     def _fits(self, moments: list[Moment], last: Fit | None) -> Iterator[tuple[Fit, float, Doubt]]:
         """Each moment's fit, its time from the nearest touch, and the doubts of its own."""
@@ -106,15 +105,16 @@ def _pieces(observations: Iterable[Observation], tuning: RefinerTuning) -> Itera
     margin_ns = max(tuning.arrival.window_s, tuning.following.ease_s) * NS_PER_S
     piece: list[Observation] = []
     touched_ns = -math.inf
-    for estimate, contact in observations:
-        piece.append((estimate, contact))
+    for observation in itertools.starmap(Observation, observations):
+        estimate, contact, _ = observation
+        piece.append(observation)
         if contact is Contact.CONTACT:
             touched_ns = estimate.stamp_ns
         is_pause = estimate.stamp_ns - touched_ns > 2 * margin_ns
         enough_frames = tuning.offline.shortest_piece_frames if is_pause else tuning.offline.longest_piece_frames
         if len(piece) >= enough_frames:
             cut_ns = estimate.stamp_ns - margin_ns
-            count = sum(earlier.stamp_ns < cut_ns for earlier, _ in piece) or len(piece)
+            count = sum(earlier.estimate.stamp_ns < cut_ns for earlier in piece) or len(piece)
             yield piece[:count]
             piece = piece[count:]
     yield piece

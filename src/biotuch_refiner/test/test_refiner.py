@@ -156,8 +156,8 @@ def fail_to_close(patch, stamps_ns):
 
     observe = moments.Observer.step
 
-    def step(observer, estimate, *others):
-        moment = observe(observer, estimate, *others)
+    def step(observer, observation, *others):
+        moment, estimate = observe(observer, observation, *others), observation.estimate
         if estimate.stamp_ns in stamps_ns:
             moment.tuning = RefinerTuning(following=FollowingTuning(deepest_m=-1.0))
         return moment

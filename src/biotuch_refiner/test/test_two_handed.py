@@ -12,7 +12,7 @@ from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import KEYPOINT_COUNT, BodyEstimate, Contact, Status
 from biotuch_refiner.fit.posture_prior import recognised
-from biotuch_refiner.moments import Observer, person_of
+from biotuch_refiner.moments import Observation, Observer, person_of
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import TUNING
 from biotuch_sim.gestures import GESTURES
@@ -84,7 +84,9 @@ def test_each_posture_is_recognised_and_no_other_gesture_is_taken_for_one(model,
     for act in participant.script.acts:
         body = participant.body_at((act.arrive_s + act.leave_s) / 2)
         observer = Observer(model, RefinerSettings(), TUNING)
-        moment = observer.step(BodyEstimate(0, body, participant.camera), Contact.CONTACT, body, person, 0.0)
+        moment = observer.step(
+            Observation(BodyEstimate(0, body, participant.camera), Contact.CONTACT), body, person, 0.0
+        )
         best_links = [link for posture in list(recognised(moment.evidence))[:1] for link in posture.links]
         assert {link.family for link in best_links} - {"hand"} == wanted.get(act.name, set()), act.name
 
@@ -102,5 +104,5 @@ def test_a_hidden_hand_that_is_guessed_wrongly_spoils_no_crossed_arms_and_makes_
     keypoints = np.column_stack([project(camera, keypoint_positions(model, body)), np.ones(KEYPOINT_COUNT)])
     keypoints[HAND_KEYPOINTS[0], 2], keypoints[KEYPOINT["left_wrist"], 2] = 0, 0.4
     observer, person = Observer(model, RefinerSettings(), TUNING), person_of(model, body.betas)
-    moment = observer.step(BodyEstimate(0, body, camera, keypoints), Contact.CONTACT, body, person, 0.0)
+    moment = observer.step(Observation(BodyEstimate(0, body, camera, keypoints), Contact.CONTACT), body, person, 0.0)
     assert bool(recognised(moment.evidence)) == is_posture

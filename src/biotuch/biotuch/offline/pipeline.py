@@ -20,6 +20,7 @@ from biotuch_io.results.result import LABEL_KEYS, Result, frame_arrays
 from biotuch_io.settings import USUAL_FPS, InputSettings
 from biotuch_refiner.faults import fault_of
 from biotuch_refiner.live_refiner import Refiner
+from biotuch_refiner.moments import Observation
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.paper.method import refine_as_paper
 from biotuch_refiner.settings import RefinerSettings
@@ -58,7 +59,7 @@ def _result_of(take: Take, shows_progress: bool) -> Result:
     numbers = _frame_numbers(take, estimates)
     states, offset = align(take, contacts, estimates, numbers)
     betas = _mean_betas(take, estimates)
-    refined = _refined(take, betas, list(zip(estimates, map(Contact, states), strict=True)))
+    refined = _refined(take, betas, list(map(Observation, estimates, map(Contact, states))))
     refined = with_progress(refined, "refining", len(estimates), shows_progress)
     return Result(
         **_bodies(take, estimates, refined, betas),
@@ -86,7 +87,7 @@ def _mean_betas(take: Take, estimates: Sequence[BodyEstimate]) -> Array:
     return np.asarray(np.mean([betas for betas in shapes if len(betas) == usual_count], axis=0))
 
 
-def _refined(take: Take, betas: Array, observations: list[tuple[BodyEstimate, Contact]]) -> Iterator[RefinedBody]:
+def _refined(take: Take, betas: Array, observations: list[Observation]) -> Iterator[RefinedBody]:
     settings = take.options.settings(RefinerSettings, take.source.live_settings)
     if take.options.method != "ours":
         return refine_as_paper(take.model, settings, betas, observations, take.options.method)

@@ -32,6 +32,8 @@ class Contacts:
     track: ContactTrack | None = None
     signal_ns: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     signal_ohm: Array = field(default_factory=lambda: np.zeros(0, np.float32))
+    guessed: bool = False
+    """Whether they are guessed from the video, with no sensor behind them."""
 
     def shifted(self, by_ns: int) -> Self:
         track = self.track and ContactTrack(self.track.stamps_ns + by_ns, self.track.contacts)

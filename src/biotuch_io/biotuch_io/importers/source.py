@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from biotuch_core.records import Array, BodyEstimate, Camera, Contact, Frame
+from biotuch_core.records import Array, BodyEstimate, Camera, Contact, Frame, Prompt
 from biotuch_core.signals import ContactTrack, Signal
 
 
@@ -44,4 +44,6 @@ class Source:
     """The live graph's settings by name, such as the refiner's and `camera_offset_s`."""
     notes: list[tuple[int, str]] = field(default_factory=list)
     """The operator's, with their stamps."""
+    prompts: list[Prompt] = field(default_factory=list)
+    """What the participant was asked to do, by rising stamp."""
     simulated: bool = False

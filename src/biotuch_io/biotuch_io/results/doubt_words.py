@@ -26,6 +26,7 @@ _OF_TOUCH = {
     Doubt.BURIED: "a hand or forearm is inside the body",
     Doubt.APART: "the image shows the hand clear of the skin",
     Doubt.RIVAL: "another hand or region fits nearly as well",
+    Doubt.UNPROMPTED: "it is not the touch that the prompt asked for",
 }
 _OF_JOINT = {
     Doubt.UNSEEN: "{} is hidden or out of view",

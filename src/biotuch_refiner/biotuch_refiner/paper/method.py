@@ -12,9 +12,10 @@ from biotuch_body.surface.closing import hand_gap
 from biotuch_body.surface.patches import Surface
 from biotuch_body.surface.thresholds import TOUCHING_M
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import HANDS, NS_PER_S, Array, Body, BodyEstimate, Contact, RefinedBody, Status, Touch
+from biotuch_core.records import HANDS, NS_PER_S, Array, Body, Contact, RefinedBody, Status, Touch
 
 from biotuch_refiner.faults import fault_of, kept
+from biotuch_refiner.moments import Observation
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.smoothing import OneEuro
 from biotuch_refiner.tuning import SmoothingTuning
@@ -29,7 +30,7 @@ def refine_as_paper(
     model: BodyModel,
     settings: RefinerSettings,
     betas: Array,
-    observations: Sequence[tuple[BodyEstimate, Contact]],
+    observations: Sequence[Observation],
     method: str,
 ) -> Iterator[RefinedBody]:
     """One result for each observation. `method` is "paper", or "paper-2d" or "paper-contact" to keep one loss."""
@@ -42,7 +43,7 @@ def refine_as_paper(
     smooth = OneEuro(settings, SmoothingTuning())
     first = None
     last_s = -math.inf
-    for estimate, contact in observations:
+    for estimate, contact, *_ in observations:
         if fault := fault_of(estimate, model):
             yield kept(estimate, contact, fault)
             continue
