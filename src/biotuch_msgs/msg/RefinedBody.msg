@@ -15,6 +15,8 @@ uint8 DOUBT_BURIED=16
 uint8 DOUBT_APART=32
 # Touches only: another hand or region fits nearly as well.
 uint8 DOUBT_RIVAL=64
+# Touches only: the prompt asked for another hand or region.
+uint8 DOUBT_UNPROMPTED=128
 
 std_msgs/Header header
 Body body
