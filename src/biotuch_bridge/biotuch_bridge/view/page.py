@@ -13,11 +13,12 @@ from biotuch_body.render.overlay import SEE_THROUGH, draw_overlay
 from biotuch_core.colours import AFTER, TOUCH
 from biotuch_core.records import Array, BodyEstimate, Camera, RefinedBody
 
-from biotuch_bridge.showing import estimated_body, refined_body, touch_points, touching_vertices
+from biotuch_bridge.showing import estimated_body, refined_body, touch_points
 from biotuch_bridge.view import trace
 from biotuch_bridge.view.backdrop import backdrop
 from biotuch_bridge.view.boards import Health, TouchList
-from biotuch_bridge.view.scene import set_stage
+from biotuch_bridge.view.scene import TUNING as SCENE
+from biotuch_bridge.view.scene import Stage, look_at_both
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("biotuch_bridge"), autoescape=True, auto_reload=False, trim_blocks=True
@@ -32,8 +33,6 @@ class PageTuning:
     """The width of the panel with the camera and the sensor."""
     right_px: int = 310
     """The width of the panel with the touches and the health."""
-    first_turn_deg: int = 70
-    """How far the bodies are turned when the page opens."""
     jpeg_quality: int = 80
     """The quality at which the camera's image is sent, up to 100."""
 
@@ -46,7 +45,8 @@ class Page:
     def __init__(self, server: viser.ViserServer, model: BodyModel, on_record: Callable[[], None]) -> None:
         """`on_record` is called from another thread."""
         self._server, self._model = server, model
-        self._before, self._after = set_stage(server, model)
+        self._stage = Stage(server.scene, model)
+        look_at_both(server.initial_camera)
         self._horizon = Horizon(model)
         gui = server.gui
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=TUNING.brand)
@@ -70,21 +70,12 @@ class Page:
             self._horizon.add(after)
         upright_from_optical = Z_UP_FROM_OPTICAL @ self._horizon.level_from_optical
         with self._server.atomic():
-            if refined and after:
-                vertices, points = self._model.vertices(after), touch_points(refined)
-                self._after.show(after, vertices, [touch.gap_m for touch in refined.touches], upright_from_optical)
-                self._after.mark(points, touching_vertices(refined, vertices))
-                if estimate and self._shows_overlay.value:
-                    height, width = picture.shape[:2]
-                    small = camera.resized(width, height)
-                    draw_overlay(picture, small, vertices, self._model.faces, points, AFTER, SEE_THROUGH)
-            else:
-                self._after.hide()
-            if refined and estimate and (before := estimated_body(estimate, self._model.hash)):
-                gaps_m = [touch.gap_before_m for touch in refined.touches]
-                self._before.show(before, self._model.vertices(before), gaps_m, upright_from_optical)
-            else:
-                self._before.hide()
+            before = estimated_body(estimate, self._model.hash) if estimate else None
+            vertices = self._stage.show(refined, before, upright_from_optical)
+            if refined and estimate and vertices is not None and self._shows_overlay.value:
+                height, width = picture.shape[:2]
+                small = camera.resized(width, height)
+                draw_overlay(picture, small, vertices, self._model.faces, touch_points(refined), AFTER, SEE_THROUGH)
             self._image.image = picture
             self._status.content = _render("status", refined=refined)
 
@@ -116,18 +107,13 @@ class Page:
                 min=-180,
                 max=180,
                 step=5,
-                initial_value=TUNING.first_turn_deg,
+                initial_value=SCENE.first_turn_deg,
                 marks=(),
                 hint="A gap in depth shows from the side",
             )
-        turn.on_update(lambda _: self._turn(turn.value))
-        self._turn(turn.value)
+        turn.on_update(lambda _: self._stage.turn(turn.value))
         panel.dock_left()
         panel.set_width(TUNING.left_px)
-
-    def _turn(self, degrees: float) -> None:
-        self._before.turn(degrees)
-        self._after.turn(degrees)
 
 
 def _render(name: str, **values: Any) -> str:

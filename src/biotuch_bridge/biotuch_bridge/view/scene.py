@@ -1,4 +1,4 @@
-"""The body before and after, side by side in 3D."""
+"""The body before and after, side by side in 3D. The live view and the review page both show it."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,11 @@ import viser
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import JOINT
 from biotuch_core.colours import AFTER, BEFORE, TOUCH
-from biotuch_core.records import HANDS, Array, Body
+from biotuch_core.records import HANDS, Array, Body, RefinedBody
+from biotuch_core.words import millimetres
 from viser.transforms import SO3
 
+from biotuch_bridge.showing import refined_body, touch_points, touching_vertices
 from biotuch_bridge.view.outfit import Outfit
 
 
@@ -29,6 +31,16 @@ class SceneTuning:
     """The background's colour at the top."""
     backdrop_bottom: tuple[int, int, int] = (17, 18, 24)
     """Its colour at the bottom."""
+    first_turn_deg: int = 70
+    """How far the bodies are turned at first, so that a gap in depth shows."""
+    eye_m: tuple[float, float, float] = (0.03, -3.6, 0.45)
+    """Where the camera stands to see both bodies."""
+    middle_m: tuple[float, float, float] = (0.03, 0.0, 0.03)
+    """What it then looks at."""
+    field_of_view_deg: float = 22.5
+    """The camera's, from top to bottom."""
+    close_up_m: float = 1.3
+    """The camera's distance from a contact that it looks at."""
 
 
 TUNING = SceneTuning()
@@ -103,7 +115,7 @@ class Figure:
         self._outfit.straighten_hems(upright)
         for part in self._parts:
             part.move(upright)
-        gap = f": {1000 * max(gaps_m, key=abs):.1f} mm" if gaps_m else ""
+        gap = f": {millimetres(max(gaps_m, key=abs))} mm" if gaps_m else ""
         self._label.text = f"  {self._name}{gap}  "
         self._table.visible = True
 
@@ -117,13 +129,67 @@ class Figure:
         if self._dots.visible:
             self._dots.points = self._on_table(touching)
 
+    def in_scene(self, point_camera: Array) -> Array:
+        """Where a point of the body last shown is drawn."""
+        return np.asarray(SO3(self._table.wxyz) @ self._on_table(point_camera) + self._table.position)
+
     def _on_table(self, points_camera: Array) -> Array:
         return np.asarray((points_camera - self._chest) @ self._upright_from_optical.T, np.float32)
 
 
-def set_stage(server: viser.ViserServer, model: BodyModel) -> tuple[Figure, Figure]:
-    """Lights, backdrop and viewpoint; returns the figures for before and after."""
-    scene = server.scene
+class Stage:
+    """Both figures, lit. `scene` is a server's, which every browser sees, or one client's."""
+
+    def __init__(self, scene: viser.SceneApi, model: BodyModel) -> None:
+        self._model = model
+        _light(scene)
+        self.before = Figure(scene, model, "before", -TUNING.apart_m / 2, BEFORE)
+        self.after = Figure(scene, model, "after", TUNING.apart_m / 2, AFTER)
+        self._points = np.empty((0, 3))
+        self.turn(TUNING.first_turn_deg)
+
+    def turn(self, degrees: float) -> None:
+        self.before.turn(degrees)
+        self.after.turn(degrees)
+
+    def show(self, refined: RefinedBody | None, before: Body | None, upright_from_optical: Array) -> Array | None:
+        """Shows one frame, and hides a body that it lacks. Returns the refined vertices in the camera's frame.
+
+        `upright_from_optical` turns the camera's frame so that z is up.
+        """
+        if refined and before:
+            gaps_m = [touch.gap_before_m for touch in refined.touches]
+            self.before.show(before, self._model.vertices(before), gaps_m, upright_from_optical)
+        else:
+            self.before.hide()
+        if not (refined and (after := refined_body(refined))):
+            self.after.hide()
+            self._points = np.empty((0, 3))
+            return None
+        vertices, self._points = self._model.vertices(after), touch_points(refined)
+        self.after.show(after, vertices, [touch.gap_m for touch in refined.touches], upright_from_optical)
+        self.after.mark(self._points, touching_vertices(refined, vertices))
+        return vertices
+
+    def look_at_contact(self, camera: viser.CameraHandle, distance_m: float = TUNING.close_up_m) -> None:
+        """Makes a browser orbit and zoom about the contact last shown. With none, it sees both bodies."""
+        if len(self._points):
+            contact = self.after.in_scene(self._points.mean(0))
+            backwards = np.subtract(TUNING.eye_m, TUNING.middle_m)
+            camera.position = contact + distance_m * backwards / np.linalg.norm(backwards)
+            camera.look_at = contact
+        else:
+            look_at_both(camera)
+
+
+def look_at_both(camera: viser.CameraHandle | viser.InitialCameraConfig) -> None:
+    """`camera` is a browser's, or the server's `initial_camera`."""
+    camera.position = TUNING.eye_m
+    camera.look_at = TUNING.middle_m
+    camera.fov = float(np.radians(TUNING.field_of_view_deg))
+
+
+def _light(scene: viser.SceneApi) -> None:
     scene.configure_environment_map(None)
     scene.configure_default_lights(enabled=False)
     scene.add_light_hemisphere(
@@ -133,10 +199,3 @@ def set_stage(server: viser.ViserServer, model: BodyModel) -> tuple[Figure, Figu
     scene.add_light_directional("/rim", color=(200, 215, 255), intensity=1.4, position=(2.5, 1, 1))
     gradient = np.linspace(TUNING.backdrop_top, TUNING.backdrop_bottom, 64).astype(np.uint8)
     scene.set_background_image(gradient[:, None], "png")
-    camera = server.initial_camera
-    camera.position = (0.03, -3.6, 0.45)
-    camera.look_at = (0.03, 0, 0.03)
-    camera.fov = float(np.radians(22.5))
-    before = Figure(scene, model, "before", -TUNING.apart_m / 2, BEFORE)
-    after = Figure(scene, model, "after", TUNING.apart_m / 2, AFTER)
-    return before, after
