@@ -31,7 +31,7 @@ def refine(model, observations, causal, settings=None, tuning=TUNING):
     if causal:
         refiner = Refiner(model, settings, tuning)
         return [refiner.step(*observation) for observation in observations]
-    betas = next(estimate.body.betas for estimate, _ in observations if estimate.body)
+    betas = next(estimate.body.betas for estimate, *_ in observations if estimate.body)
     return list(OfflineRefiner(model, settings, betas, tuning).refine(observations))
 
 

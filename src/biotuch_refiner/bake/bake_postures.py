@@ -135,11 +135,11 @@ def summary(hypothesis, rows):
     split = rows.shape[1] - 3 * len(ROWS)
     mean, covariance = np.float32(rows.mean(0)), np.float32(np.cov(rows.T))
     links = () if hypothesis.posture in DECOYS else hypothesis.links
-    hands, families = zip(*links, *[(0, "")] * (MOST_LINKS - len(links)), strict=True)
+    padded = [*links, *[Link(0, "")] * (MOST_LINKS - len(links))]
     return {
         "names": hypothesis.posture,
-        "link_hands": hands,
-        "link_families": families,
+        "link_hands": [link.hand for link in padded],
+        "link_families": [link.family for link in padded],
         "mean_points": mean[:split],
         "mean_angles": mean[split:].reshape(-1, 3),
         "covariance": covariance[:split, :split],

@@ -9,14 +9,15 @@ from biotuch_body.surface.closing import NO_REGION, Goal, region_mask
 from biotuch_core.records import Array
 
 BOTH_HANDS = (0, 1)
-FAMILIES = {
-    "head": region_mask(("face", "head")),
-    "trunk": region_mask(("neck", "shoulder", "torso")),
-    "arm": region_mask(("upper_arm", "forearm")),
-    "hand": region_mask(("hand",)),
+_FAMILY_REGIONS = {
+    "head": ("face", "head"),
+    "trunk": ("neck", "shoulder", "torso"),
+    "arm": ("upper_arm", "forearm"),
+    "hand": ("hand",),
 }
+FAMILIES = {family: region_mask(regions) for family, regions in _FAMILY_REGIONS.items()}
 """The regions in groups, within each of which a touch may slide."""
-_REGIONS = {**FAMILIES, "grip": region_mask(("shoulder", "upper_arm", "forearm"))}
+_REGIONS = {**_FAMILY_REGIONS, "grip": ("shoulder", "upper_arm", "forearm")}
 """A posture's hand may also grip the other arm anywhere up to the shoulder."""
 LIMB_ROWS = [[int(COLLARS[hand]), *ARMS[hand].tolist(), *FINGER_JOINTS[hand].tolist()] for hand in BOTH_HANDS]
 """For each hand, the joints from the collar to the fingertips."""
@@ -27,6 +28,8 @@ class Link(NamedTuple):
 
     hand: int
     family: str
+    only: tuple[str, ...] = ()
+    """The regions of the family that a label keeps it to, if any does."""
 
     @property
     def arms(self) -> tuple[int, ...]:
@@ -45,6 +48,11 @@ NOTHING = Hypothesis()
 HAND_TO_HAND = Hypothesis((Link(1, "hand"),))
 
 
+def regions_of(link: Link) -> tuple[str, ...]:
+    """The regions on which a link's hand may rest."""
+    return link.only or _REGIONS[link.family]
+
+
 @cache
 def arms_of(hypothesis: Hypothesis) -> tuple[int, ...]:
     """The arms that a hypothesis places."""
@@ -55,7 +63,7 @@ def arms_of(hypothesis: Hypothesis) -> tuple[int, ...]:
 def goals_of(hypothesis: Hypothesis) -> tuple[Goal, ...]:
     """A goal for each link, in order, then one that keeps any other hand that it places out of the body."""
     others = set(arms_of(hypothesis)) - {link.hand for link in hypothesis.links}
-    touching = [Goal(hand, _REGIONS[family], grips=family == "grip") for hand, family in hypothesis.links]
+    touching = [Goal(link.hand, region_mask(regions_of(link)), link.family == "grip") for link in hypothesis.links]
     return (*touching, *(Goal(hand, NO_REGION) for hand in others))
 
 

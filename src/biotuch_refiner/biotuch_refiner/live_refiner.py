@@ -70,7 +70,7 @@ class Refiner:
             return kept(estimate, contact, fault)
         moment = self._observe(Observation(estimate, contact, expected))
         self._away_s = [away_s + moment.elapsed_s for away_s in self._away_s]
-        if moment.episode is None:
+        if self._fit is None or moment.episode is not self._fit.moment.episode or moment.episode is None:
             self._begin_touch()
         fit = self._touching(moment) if moment.may_touch else None
         fit = fit or follow(self._surface, moment, Aim(NOTHING, tuple(self._away_s)), self._fit)
@@ -79,7 +79,7 @@ class Refiner:
             self._away_s[arm] = 0.0
         self._fit = fit
         self._shown = self._on_the_way(fit)
-        doubts = doubts_of(self._review, fit.hypothesis, self._tuning.doubts) if fit.hypothesis.links else Doubt.NONE
+        doubts = doubts_of(self._review, fit.hypothesis, moment) if fit.hypothesis.links else Doubt.NONE
         return self._judge.result(self._shown, min(self._away_s), doubts, is_closing=self._shown is not fit)
 
     def _observe(self, observation: Observation) -> Moment:

@@ -11,11 +11,13 @@ from biotuch_body.model.joints import FINGER_JOINTS, ROOT
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, Riders, keypoint_riders
 from biotuch_body.model.kinematics import Chain, forward
 from biotuch_body.seen.figure import Figure, figures_of
+from biotuch_body.surface.patches import Surface
 from biotuch_core.records import ANYTHING, LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact, Expected
 
 from biotuch_refiner.arrival import Travel
 from biotuch_refiner.fit.evidence import Evidence, gather
 from biotuch_refiner.fit.feet import Feet, Plant
+from biotuch_refiner.search.overruling import Overruling, overruling_of
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import RefinerTuning
 
@@ -69,6 +71,8 @@ class Moment:
     episode: Episode | None
     settings: RefinerSettings
     tuning: RefinerTuning
+    overruling: Overruling | None = None
+    """What a label that names regions changes in a touch."""
 
     @property
     def is_sighted(self) -> bool:
@@ -95,6 +99,7 @@ class Observer:
 
     def __init__(self, model: BodyModel, settings: RefinerSettings, tuning: RefinerTuning) -> None:
         self._model = model
+        self._surface = Surface(model)
         self._settings = settings
         self._tuning = tuning
         self._travel = Travel(tuning.arrival)
@@ -117,7 +122,7 @@ class Observer:
             self._last = None
             self._travel = Travel(self._tuning.arrival)
             self._feet = Feet(self._tuning.feet)
-        episode = self._episode(estimate.stamp_ns, contact)
+        episode = self._episode(estimate.stamp_ns, contact, expected)
         if self._last and episode and estimate.sightings:
             body = _with_fingers_of(self._last.body, body, hidden_hands(estimate))
         angles = self._model.angles_of(body)
@@ -142,16 +147,22 @@ class Observer:
             self._settings,
             self._tuning,
         )
+        if episode and _label(expected) != ANYTHING:
+            self._last.overruling = overruling_of(self._surface, self._last.evidence, expected)
         return self._last
 
-    def _episode(self, stamp_ns: int, contact: Contact) -> Episode | None:
-        """The touch that goes on, or begins. A free frame ends it, and so does a long silence."""
-        episode = self._last.episode if self._last else None
+    def _episode(self, stamp_ns: int, contact: Contact, expected: Expected) -> Episode | None:
+        """The touch that goes on, or begins. A free frame ends it, and so do a long silence and another label."""
+        episode = self._last.episode if self._last and _label(self._last.expected) == _label(expected) else None
         if contact is Contact.CONTACT:
             self._touched_ns = stamp_ns
             return episode or Episode(self._travel.take())
         is_brief = stamp_ns - self._touched_ns <= self._tuning.following.silence_s * NS_PER_S
         return episode if contact is Contact.UNKNOWN and is_brief else None
+
+
+def _label(expected: Expected) -> Expected:
+    return expected if expected.is_binding and (expected.left, expected.right) != (None, None) else ANYTHING
 
 
 def hidden_hands(estimate: BodyEstimate) -> Array:

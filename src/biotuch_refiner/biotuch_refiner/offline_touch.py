@@ -48,7 +48,7 @@ def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Sta
         poses = _track(surface, forwards, hypothesis, trials[best])
         poses |= _track(surface, backwards, hypothesis, trials[best])
         for number in own:
-            doubts = doubts_of(reviews[number], hypothesis, tuning.doubts)
+            doubts = doubts_of(reviews[number], hypothesis, moments[middles[number]])
             closed_moments = (moments[frame] for frame in spans[number] if moments[frame] in poses)
             starts |= {moment: Start(hypothesis, poses[moment], doubts) for moment in closed_moments}
     return starts

@@ -178,8 +178,26 @@ class ChoiceTuning:
     """The cost of changing the hypothesis between two reviews."""
     untried_cost: float = 10.0
     """How much worse than a review's best a hypothesis is taken to be, if it was not tried there."""
+    unprompted_cost: float = 6.0
+    """The cost of a hypothesis that is not what a prompt asked for."""
+    worst_labelled_cost: float = 25.0
+    """The most that a label's hypothesis scores, so that it is never implausible."""
     worst_cost: float = 45.0
     """The most that one review counts against a hypothesis, since it may just have failed to close."""
+
+
+@dataclass(frozen=True)
+class LabelTuning:
+    """How a label overrules the image. The values were chosen on simulated touches with a neighbouring region named."""
+
+    overruling_cost: float = 8.0
+    """The image gives way fully once the label's place costs this much more than the hand's cheapest."""
+    least_trust: float = 0.15
+    """The share of their weight that the arm's terms then keep."""
+    pull_share: float = 0.5
+    """The hand is then drawn to the label's place with this share of the weight that first carries it there."""
+    margin_m: float = 0.03
+    """That place is this far inside the label's regions."""
 
 
 @dataclass(frozen=True)
@@ -207,6 +225,8 @@ class PostureTuning:
     """How many times larger the error is that all the points of one arm share."""
     most_misfit: float = 33.0
     """A posture matches if its squared Mahalanobis distance is less than this."""
+    most_expected_misfit: float = 60.0
+    """The same for one whose contacts a label or a prompt names."""
     rival_cost: float = 12.0
     """Any other that costs at most this much more is tried too."""
     most_tried: int = 2
@@ -385,6 +405,7 @@ class RefinerTuning:
     evidence: EvidenceTuning = field(default_factory=EvidenceTuning)
     search: SearchTuning = field(default_factory=SearchTuning)
     choice: ChoiceTuning = field(default_factory=ChoiceTuning)
+    labels: LabelTuning = field(default_factory=LabelTuning)
     postures: PostureTuning = field(default_factory=PostureTuning)
     arrival: ArrivalTuning = field(default_factory=ArrivalTuning)
     feet: FeetTuning = field(default_factory=FeetTuning)

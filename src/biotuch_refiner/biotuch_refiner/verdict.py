@@ -9,6 +9,7 @@ from biotuch_body.surface.patches import Surface
 from biotuch_core.records import HANDS, Array, Body, Contact, Doubt, RefinedBody, Status, Touch
 
 from biotuch_refiner.doubts import JointDoubts
+from biotuch_refiner.expectation import is_unprompted
 from biotuch_refiner.faults import kept
 from biotuch_refiner.fit.following import Fit
 from biotuch_refiner.hypotheses import NOTHING, goals_of
@@ -41,6 +42,8 @@ class Judge:
             )
         patches = contact_patches(self._surface, angles, moment.person.shape)
         touches = self._touches(fit, fit.closure.angles[TRANS] - angles[TRANS])
+        if is_unprompted(touches, patches, moment.expected):
+            doubts |= Doubt.UNPROMPTED
         return RefinedBody(
             estimate.stamp_ns, body, contact, status, touches, estimate.simulated, patches, doubts, joint_doubts
         )

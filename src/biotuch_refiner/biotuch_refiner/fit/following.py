@@ -11,6 +11,7 @@ from biotuch_body.surface.patches import Surface
 from biotuch_body.surface.thresholds import TOUCHING_M
 from biotuch_core.records import Array
 
+from biotuch_refiner.expectation import expected_links
 from biotuch_refiner.fit.objective import Aim, problem_of, step_into
 from biotuch_refiner.hypotheses import NOTHING, Hypothesis, all_goals_of, arms_of, with_arms
 from biotuch_refiner.moments import Moment
@@ -43,15 +44,18 @@ def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_st
     start = np.where(problem.free.columns >= 0, start, moment.angles)
     tied = problem._replace(prior=prior)
     closure = close(surface, start, tied, all_goals_of(hypothesis), tuning.following.rounds, tuning.closing)
-    if hypothesis == NOTHING or _is_plausible(problem, closure, hypothesis, tuning.following):
-        return Fit(moment, hypothesis, closure)
-    return None
+    fit = Fit(moment, hypothesis, closure)
+    return fit if hypothesis == NOTHING or _is_plausible(problem, fit) else None
 
 
-def _is_plausible(problem: Problem, closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning) -> bool:
-    """Whether the contacts are closed, at not much more cost than the pose near by that closes none."""
+def _is_plausible(problem: Problem, fit: Fit) -> bool:
+    """Whether the contacts are closed, and are a label's or cost not much more than the nearest pose without them."""
+    moment, hypothesis, closure = fit
+    tuning = moment.tuning.following
     if not is_closed(closure, hypothesis, tuning):
         return False
+    if moment.expected.is_binding and expected_links(moment.expected):
+        return True
     shape, free, prior, terms = problem
     closed_cost = cost(closure.angles, forward(closure.angles, shape.joints), free, prior, terms)
     _, unclosed_cost = solve(closure.angles, shape.joints, free, prior, terms, tuning.unclosed_iterations)

@@ -66,7 +66,7 @@ def problem_of(moment: Moment, aim: Aim) -> Problem:
     problem = _sighted_problem(moment, aim.hypothesis) if moment.is_sighted else _estimated_problem(moment, aim)
     if aim.hypothesis.posture:
         return problem._replace(terms=join(problem.terms, posture_terms(moment.evidence, aim.hypothesis.posture)))
-    return problem
+    return moment.overruling.applied_to(problem) if moment.overruling and aim.hypothesis.links else problem
 
 
 def step_into(moment: Moment, last: Moment, hypothesis: Hypothesis, tuning: MotionTuning) -> Step:

@@ -18,8 +18,9 @@ from biotuch_body.model.joints import COLLARS, ELBOWS, JOINT, SHOULDERS, WRISTS
 from biotuch_body.model.keypoints import KEYPOINT, Riders
 from biotuch_body.model.kinematics import Chain, place_all
 from biotuch_body.solver.terms import join, plane_terms
-from biotuch_core.records import HANDS, Array
+from biotuch_core.records import ANYTHING, HANDS, Array, Expected
 
+from biotuch_refiner.expectation import agrees, names_both_hands, narrowed
 from biotuch_refiner.fit.evidence import Evidence
 from biotuch_refiner.hypotheses import LIMB_ROWS, Hypothesis, Link
 
@@ -97,17 +98,21 @@ def posture_points(chain: Chain, riders: Riders, length_m: float) -> Array:
     return np.asarray((points - points[_POINT["chest"]]) @ chain.glob_rotmats[_CHEST] / length_m).ravel()
 
 
-def recognised(evidence: Evidence) -> dict[Hypothesis, float]:
+def recognised(evidence: Evidence, expected: Expected = ANYTHING) -> dict[Hypothesis, float]:
     """The few postures that match the arms, best first, with the cost of each match. None may match well enough.
 
-    A posture without links is a decoy: arms that match it best are left to the search for single contacts.
+    A posture without links is a decoy: arms that match it best are left to the search for single contacts. One that
+    is `expected` is recognised more readily.
     """
     tuning = evidence.tuning.postures
     seen = _Seen(evidence, evidence.free_chain, tuning.matching_depth_sigma_m)
     costs = {}
     for posture in _postures().values():
-        if (misfit := seen.misfit(posture)) < tuning.most_misfit:
-            costs[posture.hypothesis] = misfit + seen.vagueness(posture)
+        is_possible = agrees(posture.hypothesis, expected) or not (expected.is_binding and posture.hypothesis.links)
+        is_asked_for = names_both_hands(expected) and agrees(posture.hypothesis, expected)
+        most_misfit = tuning.most_expected_misfit if is_asked_for else tuning.most_misfit
+        if is_possible and (misfit := seen.misfit(posture)) < most_misfit:
+            costs[narrowed(posture.hypothesis, expected)] = misfit + seen.vagueness(posture)
     best = sorted(costs, key=costs.__getitem__)[: tuning.most_tried]
     if not best or not best[0].links:
         return {}

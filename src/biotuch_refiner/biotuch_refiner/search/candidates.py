@@ -32,8 +32,10 @@ class Candidate(NamedTuple):
     target: int
 
 
-def candidates(surface: Surface, posed: Posed, evidence: Evidence, hand: int) -> dict[str, Candidate]:
-    """The hand's cheapest candidate in each family."""
+def candidates(
+    surface: Surface, posed: Posed, evidence: Evidence, hand: int, allowed: Array | bool = True
+) -> dict[str, Candidate]:
+    """The hand's cheapest candidate in each family, among the patches that are `allowed`."""
     tuning = evidence.tuning.search
     across_m = tuning.seen_across_sigma_m if evidence.is_seen(hand) else tuning.unseen_across_sigma_m
     is_hidden = evidence.seen[hand] <= evidence.tuning.evidence.seen_confidence
@@ -41,7 +43,8 @@ def candidates(surface: Surface, posed: Posed, evidence: Evidence, hand: int) ->
     sigmas_m = np.array([across_m, across_m, depth_m])
     whitening = evidence.view_axes[hand] / sigmas_m[:, None]
     away = facing_away(evidence, hand)
-    probes, costs, partners = _partners(posed, surface.patches, hand, whitening[None], away, tuning)
+    families = np.where(allowed, _FAMILY_OF_REGION[surface.patches.regions], -1)
+    probes, costs, partners = _partners(posed, surface.patches, hand, families, whitening[None], away, tuning)
     found = {}
     for index, family in enumerate(FAMILIES):
         cheapest = _cheapest_outside(posed, surface.patches, hand, probes, costs[index], partners[index], tuning)
@@ -82,9 +85,12 @@ def wrong_side_cost(cosine: float, tuning: SearchTuning) -> float:
 
 @kernel
 def _partners(
-    posed: Posed, patches: Patches, hand: int, whitening: Array, away: Array, tuning: SearchTuning
+    posed: Posed, patches: Patches, hand: int, families: Array, whitening: Array, away: Array, tuning: SearchTuning
 ) -> tuple[Array, Array, Array]:
-    """The hand's patches, and for each family and each of them the cheapest partner's cost and number."""
+    """The hand's patches, and for each family and each of them the cheapest partner's cost and number.
+
+    `families` has the family of each patch, or -1 for one that is left out.
+    """
     probes = np.array([patch for patch in probe_patches(patches, hand) if patches.regions[patch] == HAND])
     points = np.empty((3, len(probes)), np.float32)
     normals = np.empty((3, len(probes)), np.float32)
@@ -94,7 +100,7 @@ def _partners(
     costs = np.full((_FAMILY_OF_REGION.max() + 1, len(probes)), np.float32(np.inf))
     partners = np.zeros(costs.shape, np.int32)
     for target in range(len(patches.regions)):
-        family = _FAMILY_OF_REGION[patches.regions[target]]
+        family = families[target]
         if family >= 0 and not _is_on_arm(patches, target, hand):
             normal = row(posed.seed_normals, target)
             side = 0.0 if patches.regions[target] == HAND else wrong_side_cost(dot(normal, vector(away)), tuning)

@@ -11,12 +11,12 @@ from biotuch_body.surface.patches import Surface
 from biotuch_core.records import Array, Doubt
 
 from biotuch_refiner.arrival import arrivals
+from biotuch_refiner.expectation import agrees
 from biotuch_refiner.fit.following import Fit, follow
 from biotuch_refiner.fit.objective import Aim
 from biotuch_refiner.hypotheses import HAND_TO_HAND, NOTHING, Hypothesis
 from biotuch_refiner.moments import Moment
 from biotuch_refiner.search.trials import Trial, retried, try_hypotheses
-from biotuch_refiner.tuning import DoubtTuning
 
 
 class Review(NamedTuple):
@@ -49,9 +49,9 @@ def review(surface: Surface, moment: Moment, last: Review, correction: Array | N
         held[last.best] = trial if correction is None else trial._replace(correction=correction)
     arrived = arrivals(moment.chain, moment.episode.wrists_before, moment.tuning.arrival)
     trials = try_hypotheses(surface, moment, arrived, held)
-    costs = {hypothesis: min(trial.cost, tuning.worst_cost) for hypothesis, trial in trials.items()}
-    untried_cost = min(min(costs.values()) + tuning.untried_cost, tuning.worst_cost)
-    costs[NOTHING] = tuning.implausible_cost
+    costs = {each: min(trial.cost, tuning.worst_cost) + _prompt_cost(each, moment) for each, trial in trials.items()}
+    untried_cost = min(min(costs.values(), default=math.inf) + tuning.untried_cost, tuning.worst_cost)
+    costs[NOTHING] = tuning.implausible_cost + _prompt_cost(NOTHING, moment)
     by_switching = last.total(last.best) + tuning.switch_cost
     totals = {
         hypothesis: min(last.total(hypothesis), by_switching) + costs.get(hypothesis, untried_cost)
@@ -79,18 +79,24 @@ def closed(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, trial: 
     return fit or follow(surface, moment, aim, last, moment.angles + retried(surface, moment, aim.hypothesis))
 
 
-def doubts_of(review: Review, hypothesis: Hypothesis, tuning: DoubtTuning) -> Doubt:
+def doubts_of(review: Review, hypothesis: Hypothesis, moment: Moment) -> Doubt:
     """What a review has against a hypothesis: the cost of closing it, and its nearest rival."""
+    tuning = moment.tuning.doubts
     trial = review.trials.get(hypothesis)
     if trial is None:
         return Doubt.RIVAL
     apart_cost = tuning.apart_hands_cost if hypothesis == HAND_TO_HAND else tuning.apart_cost
     is_apart = trial.cost > apart_cost and not hypothesis.posture  # A posture is recognised by its places.
     doubts = Doubt.APART if is_apart else Doubt.NONE
-    rival_costs = [other.cost for rival, other in review.trials.items() if _contradicts(rival, hypothesis)]
-    if min(rival_costs, default=math.inf) < trial.cost + tuning.rival_cost:
+    costs = {each: other.cost + _prompt_cost(each, moment) for each, other in review.trials.items()}
+    rival_costs = [cost for rival, cost in costs.items() if _contradicts(rival, hypothesis)]
+    if min(rival_costs, default=math.inf) < costs[hypothesis] + tuning.rival_cost:
         doubts |= Doubt.RIVAL
     return doubts
+
+
+def _prompt_cost(hypothesis: Hypothesis, moment: Moment) -> float:
+    return 0.0 if agrees(hypothesis, moment.expected) else moment.tuning.choice.unprompted_cost
 
 
 def _contradicts(rival: Hypothesis, hypothesis: Hypothesis) -> bool:

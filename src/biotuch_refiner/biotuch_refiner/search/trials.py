@@ -2,21 +2,22 @@
 
 import itertools
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.solver.least_squares import solve
 from biotuch_body.solver.terms import join
 from biotuch_body.surface.closing import close
-from biotuch_body.surface.patches import Surface
+from biotuch_body.surface.patches import Posed, Surface
 from biotuch_core.records import Array
 
-from biotuch_refiner.fit.evidence import Evidence
+from biotuch_refiner.expectation import expected_links, open_hands
 from biotuch_refiner.fit.objective import Aim, problem_of
 from biotuch_refiner.fit.posture_prior import posture_start, recognised
 from biotuch_refiner.hypotheses import BOTH_HANDS, Hypothesis, Link, arms_of, goals_of, with_arms
 from biotuch_refiner.moments import Moment
-from biotuch_refiner.search.candidates import approach_terms, candidates
+from biotuch_refiner.search.candidates import Candidate, approach_terms, candidates
 from biotuch_refiner.search.places import place_cost
 from biotuch_refiner.tuning import ChoiceTuning
 
@@ -35,11 +36,14 @@ def try_hypotheses(
 
     `arrivals` (2,) is how clearly each hand has arrived. Arms that are recognised as a posture are tried only as that.
     """
-    if postures := recognised(moment.evidence):
+    expected, tuning = moment.expected, moment.tuning.choice
+    if postures := recognised(moment.evidence, expected):
         return {each: _try_posture(surface, moment, each, cost, held.get(each)) for each, cost in postures.items()}
     held_links = {link: trial for each, trial in held.items() if not each.posture for link in each.links}
-    trials = _try_links(surface, moment.evidence, arrivals, held_links)
-    scored = _scores({link: trial.cost for link, trial in trials.items()}, arrivals, moment.tuning.choice)
+    trials = _try_links(surface, moment, arrivals, _untried(expected_links(expected), moment) | held_links)
+    scored = _scores({link: trial.cost for link, trial in trials.items()}, arrivals, moment)
+    if expected.is_binding:
+        scored = {hypothesis: min(cost, tuning.worst_labelled_cost) for hypothesis, cost in scored.items()}
     return {hypothesis: Trial(cost, _correction_of(hypothesis, trials)) for hypothesis, cost in scored.items()}
 
 
@@ -47,9 +51,12 @@ def retried(surface: Surface, moment: Moment, hypothesis: Hypothesis) -> Array:
     """The change of angles that closes a hypothesis from a fresh start, after following it has failed."""
     if hypothesis.posture:
         return posture_start(moment.evidence, hypothesis.posture) - moment.angles
-    not_worth_resuming = Trial(math.inf, moment.angles)
-    trials = _try_links(surface, moment.evidence, None, dict.fromkeys(hypothesis.links, not_worth_resuming))
-    return _correction_of(hypothesis, trials)
+    return _correction_of(hypothesis, _try_links(surface, moment, None, _untried(hypothesis.links, moment)))
+
+
+def _untried(links: Iterable[Link], moment: Moment) -> dict[Link, Trial]:
+    """Links with a trial that is not worth resuming."""
+    return dict.fromkeys(links, Trial(math.inf, moment.angles))
 
 
 def _try_posture(
@@ -66,30 +73,25 @@ def _try_posture(
     return Trial(bounded_cost, closure.angles - moment.angles)
 
 
-def _try_links(
-    surface: Surface, evidence: Evidence, arrivals: Array | None, held: dict[Link, Trial]
-) -> dict[Link, Trial]:
+def _try_links(surface: Surface, moment: Moment, arrivals: Array | None, held: dict[Link, Trial]) -> dict[Link, Trial]:
     """Close each of the most promising links on its own, and those `held`. Without `arrivals`, just those.
 
     A cost is what the contact adds to the best fit without it.
     """
-    tuning = evidence.tuning
+    evidence, tuning = moment.evidence, moment.tuning
     free_fit, free_costs = evidence.free_fit
     posed = surface.pose(free_fit, evidence.shape)
-    found = {
-        Link(hand, family): candidate
-        for hand in BOTH_HANDS
-        for family, candidate in candidates(surface, posed, evidence, hand).items()
-        if (hand, family) != (0, "hand")
-    }
+    found = _candidates_of(surface, posed, moment)
     rough_costs = {link: candidate.rough_cost for link, candidate in found.items()}
-    promising = [] if arrivals is None else _promising(rough_costs, arrivals, tuning.choice)
-    chosen = list(dict.fromkeys([*held, *promising]))[: tuning.choice.most_tried]
+    promising = [] if arrivals is None else _promising(rough_costs, arrivals, moment)
+    chosen = list(dict.fromkeys([*held, *promising]))[: max(tuning.choice.most_tried, len(held) + 1)]
     # All the approaches are made first, because closing a link overwrites `posed`.
     approaches = {link: approach_terms(surface, posed, link.hand, found[link], tuning.search) for link in chosen}
     trials = {}
     for link, approach in approaches.items():
         problem = evidence.problem(link.arms)
+        if moment.overruling:
+            problem = moment.overruling.applied_to(problem)
         if link in held and held[link].cost < tuning.choice.worth_resuming_cost:
             start = with_arms(free_fit, evidence.angles + held[link].correction, link.arms)
         else:
@@ -100,20 +102,43 @@ def _try_links(
         closure = close(surface, start, problem, goals, tuning.choice.rounds, tuning.trying)
         added_cost = max(closure.cost - sum(free_costs[arm] for arm in link.arms), 0.0)
         cost = tuning.choice.fit_share * added_cost + place_cost(surface, evidence, link, closure.gaps[0])
+        if moment.overruling:
+            cost = max(cost, moment.overruling.added_costs.get(link, 0.0))
         if len(link.arms) > 1:
             cost = min(cost, rough_costs[link] + tuning.choice.tangle_cost)
         trials[link] = Trial(cost, closure.angles - evidence.angles)
     return trials
 
 
-def _scores(costs: dict[Link, float], arrivals: Array, tuning: ChoiceTuning) -> dict[Hypothesis, float]:
-    """The score of every hypothesis of one of these links, or of one for each hand."""
-    separate = [link for link in costs if link.family != "hand"]
-    pairs = [(first, second) for first, second in itertools.permutations(separate, 2) if first.hand < second.hand]
+def _candidates_of(surface: Surface, posed: Posed, moment: Moment) -> dict[Link, Candidate]:
+    """The cheapest candidate of each hand on each family, and of each link that a label names."""
+    found = {
+        Link(hand, family): candidate
+        for hand in BOTH_HANDS
+        for family, candidate in candidates(surface, posed, moment.evidence, hand).items()
+        if (hand, family) != (0, "hand")
+    }
+    return found | moment.overruling.candidates if moment.overruling else found
+
+
+def _scores(costs: dict[Link, float], arrivals: Array, moment: Moment) -> dict[Hypothesis, float]:
+    """The score of every hypothesis of one of these links, or of one for each hand, besides those of a label."""
+    labelled = expected_links(moment.expected) if moment.expected.is_binding else ()
+    hands = open_hands(moment.expected)
+    separate = [link for link in costs if link.family != "hand" and link.hand in hands]
+    choices: list[tuple[Link, ...]] = [(link,) for link in separate]
+    choices += [(first, second) for first, second in itertools.permutations(separate, 2) if first.hand < second.hand]
+    if hands == BOTH_HANDS:
+        choices += [(link,) for link in costs if link.family == "hand"]
+    if labelled:
+        choices.append(())
+    explained = arms_of(Hypothesis(labelled))
+    open_arrivals = [arrivals[hand] if hand in hands and hand not in explained else 0.0 for hand in BOTH_HANDS]
     scored = {}
-    for hypothesis in map(Hypothesis, [*((link,) for link in costs), *pairs]):
-        fit_cost = sum(costs[link] for link in hypothesis.links)
-        scored[hypothesis] = fit_cost + _prior(hypothesis, arrivals.tolist(), tuning)
+    for chosen in choices:
+        links = tuple(sorted((*labelled, *chosen), key=lambda link: link.family == "hand"))
+        fit_cost = sum(costs[link] for link in links)
+        scored[Hypothesis(links)] = fit_cost + _prior(Hypothesis(chosen), open_arrivals, moment.tuning.choice)
     return scored
 
 
@@ -127,7 +152,7 @@ def _correction_of(hypothesis: Hypothesis, trials: dict[Link, Trial]) -> Array:
 
 def _prior(hypothesis: Hypothesis, arrivals: list[float], tuning: ChoiceTuning) -> float:
     """How unlikely a hypothesis is before any pose is fitted to it."""
-    cost = tuning.second_contact_cost * (len(hypothesis.links) - 1)
+    cost = tuning.second_contact_cost * max(len(hypothesis.links) - 1, 0)
     for link in hypothesis.links:
         arrival = max(arrivals) if link.family == "hand" else arrivals[link.hand]
         cost += getattr(tuning.family_costs, link.family) + tuning.still_hand_cost * (1 - arrival)
@@ -136,9 +161,9 @@ def _prior(hypothesis: Hypothesis, arrivals: list[float], tuning: ChoiceTuning) 
     return cost + tuning.unexplained_arrival_cost * unexplained
 
 
-def _promising(rough_costs: dict[Link, float], arrivals: Array, tuning: ChoiceTuning) -> list[Link]:
+def _promising(rough_costs: dict[Link, float], arrivals: Array, moment: Moment) -> list[Link]:
     """The links of the hypotheses that score nearly as well as the best, best first."""
-    scored = _scores(rough_costs, arrivals, tuning)
+    scored = _scores(rough_costs, arrivals, moment)
     ranked = sorted(scored, key=scored.__getitem__)
-    worst_score = scored[ranked[0]] + tuning.worth_trying_cost
+    worst_score = min(scored.values(), default=0.0) + moment.tuning.choice.worth_trying_cost
     return [link for hypothesis in ranked if scored[hypothesis] <= worst_score for link in hypothesis.links]
