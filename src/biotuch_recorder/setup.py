@@ -12,6 +12,7 @@ setup(
     entry_points={
         "console_scripts": [
             "player_node = biotuch_recorder.player_node:main",
+            "prompter_node = biotuch_recorder.prompter_node:main",
             "recorder_node = biotuch_recorder.recorder_node:main",
         ]
     },

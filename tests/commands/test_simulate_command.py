@@ -2,7 +2,10 @@ import subprocess
 import sys
 
 import numpy as np
+from biotuch.cli import main
+from biotuch_core.signals import sample_stamps_ns
 from biotuch_io.calibration import read_calibration
+from biotuch_io.importers.bag_source import open_bag
 from biotuch_io.signals.signal_files import read_signal
 from biotuch_io.video import read_video
 
@@ -36,3 +39,19 @@ def test_a_misspelt_gesture_is_one_line_and_writes_nothing(tmp_path):
     result = simulate("-o", tmp_path / "out", "--gestures", "noes")
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_protocol_gives_a_bag_whose_touches_follow_its_prompts(tmp_path):
+    (tmp_path / "protocol.csv").write_text("gesture,left,right\nnose,face,none\nhover_nose,none,none\n")
+    small = ("--image-width", "160", "--image-height", "120", "--image-rate-hz", "5", "--with-estimates")
+    study = ("--protocol", str(tmp_path / "protocol.csv"), "--participant", "S01")
+    assert main(["simulate", "-o", str(tmp_path / "bag"), *study, *small]) == 0
+    source = open_bag(tmp_path / "bag")
+    idle, nose, hover = source.prompts
+    assert [(each.participant, each.number) for each in source.prompts] == [("S01", 0), ("S01", 1), ("S01", 2)]
+    assert (idle.gesture, nose.expected.left, source.simulated) == ("", ("face",), True)
+    assert [each.stamp_ns for each in source.estimates()] == [frame.stamp_ns for frame in source.frames()]
+    blocks = source.signal().blocks
+    lowest = min(blocks, key=lambda block: block.magnitude_ohm.min())
+    assert nose.stamp_ns < sample_stamps_ns(lowest)[lowest.magnitude_ohm.argmin()] < hover.stamp_ns
+    assert main(["simulate", "-o", str(tmp_path / "bag"), *study]) == 2

@@ -14,7 +14,9 @@ import numpy as np
 
 from biotuch_core.camera_info import LARGEST_PX, checked_camera, with_lens
 from biotuch_core.errors import BioTuchError
+from biotuch_core.prompts import read_regions, regions_text
 from biotuch_core.records import (
+    ANYTHING,
     FISHEYE_MODELS,
     HANDS,
     JOINT_COUNT,
@@ -31,7 +33,9 @@ from biotuch_core.records import (
     ContactPatch,
     ContactState,
     Doubt,
+    Expected,
     ImpedanceBlock,
+    Prompt,
     RefinedBody,
     Sightings,
     Status,
@@ -73,7 +77,10 @@ class MessageWriter:
 
     def contact(self, state: ContactState) -> Any:
         return self._class("biotuch_msgs/msg/ContactState")(
-            header=self.header(state.stamp_ns), contact=int(state.contact), simulated=bool(state.simulated)
+            header=self.header(state.stamp_ns),
+            contact=int(state.contact),
+            simulated=bool(state.simulated),
+            guessed=bool(state.guessed),
         )
 
     def estimate(self, estimate: BodyEstimate, frame_id: str = CAMERA_FRAME) -> Any:
@@ -99,6 +106,7 @@ class MessageWriter:
             patches=[self._patch(patch) for patch in refined.patches],
             doubts=int(refined.doubts),
             joint_doubts=self._numbers(refined.joint_doubts, np.uint8),
+            guessed=bool(refined.guessed),
         )
 
     def touch_event(self, event: TouchEvent, frame_id: str = CAMERA_FRAME) -> Any:
@@ -107,6 +115,21 @@ class MessageWriter:
             began=bool(event.began),
             touch=self._touch(event.touch),
             simulated=bool(event.simulated),
+            guessed=bool(event.guessed),
+        )
+
+    def prompt(self, prompt: Prompt) -> Any:
+        return self._class("biotuch_msgs/msg/Prompt")(
+            header=self.header(prompt.stamp_ns),
+            participant=prompt.participant,
+            number=int(prompt.number),
+            count=int(prompt.count),
+            gesture=prompt.gesture,
+            category=prompt.category,
+            text=prompt.text,
+            left=regions_text(prompt.expected.left),
+            right=regions_text(prompt.expected.right),
+            is_redo=bool(prompt.is_redo),
         )
 
     def camera_info(self, camera: Camera, stamp_ns: int, frame_id: str = CAMERA_FRAME) -> Any:
@@ -190,7 +213,7 @@ def read_impedance(message: Any) -> ImpedanceBlock:
 
 
 def read_contact(message: Any) -> ContactState:
-    return ContactState(stamp_of(message), _contact(message.contact), message.simulated)
+    return ContactState(stamp_of(message), _contact(message.contact), message.simulated, message.guessed)
 
 
 def read_estimate(message: Any) -> BodyEstimate:
@@ -226,11 +249,31 @@ def read_refined(message: Any) -> RefinedBody:
         patches=tuple(filter(None, map(_patch, message.patches))),
         doubts=Doubt(message.doubts),
         joint_doubts=joint_doubts if len(joint_doubts) == JOINT_COUNT else np.zeros(JOINT_COUNT, np.uint8),
+        guessed=message.guessed,
     )
 
 
 def read_touch_event(message: Any) -> TouchEvent:
-    return TouchEvent(stamp_of(message), message.began, _touch(message.touch), message.simulated)
+    return TouchEvent(stamp_of(message), message.began, _touch(message.touch), message.simulated, message.guessed)
+
+
+def read_prompt(message: Any) -> Prompt:
+    """One that names a region which is not ours expects nothing in particular."""
+    try:
+        expected = Expected(read_regions(message.left), read_regions(message.right))
+    except BioTuchError:
+        expected = ANYTHING
+    return Prompt(
+        stamp_ns=stamp_of(message),
+        participant=message.participant,
+        number=message.number,
+        gesture=message.gesture,
+        category=message.category,
+        text=message.text,
+        expected=expected,
+        is_redo=message.is_redo,
+        count=message.count,
+    )
 
 
 def _camera(message: Any) -> Camera:

@@ -12,6 +12,8 @@ from rosbags.image.image import convert_color, to_cvtype
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import MOST_IMAGE_PIXELS, Array
 
+JPEG_FORMAT = "bgr8; jpeg compressed bgr8"
+"""What a `CompressedImage` says of the bytes from `jpeg_of`."""
 _PLANAR = ("nv12", "nv21")
 """These have half as many rows again, of colour, under the brightness."""
 
@@ -43,6 +45,11 @@ def decoded_rgb(data: bytes) -> Array:
     if bgr is None:
         raise BioTuchError("it is damaged, or not JPEG or PNG")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def jpeg_of(rgb: Array, quality: int) -> bytes:
+    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
+    return jpeg.tobytes()
 
 
 def _stored_pixels(message: Any) -> Array:

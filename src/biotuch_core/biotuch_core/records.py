@@ -146,6 +146,8 @@ class Prompt:
     expected: Expected = ANYTHING
     is_redo: bool = False
     """Whether this attempt replaces the earlier ones with the same number."""
+    count: int = 0
+    """How many prompts the protocol has."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,11 +64,16 @@ def setting(
     return dataclasses.field(default=default, metadata={"setting": declared})
 
 
+def nearest_name(name: str, valid: Iterable[str], likeness: float = 0.6) -> str:
+    """The valid name that was probably meant, or else empty. `likeness` is from 0 to 1, by `difflib`."""
+    return "".join(difflib.get_close_matches(name, list(valid), n=1, cutoff=likeness))
+
+
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> BioTuchError:
     """The error for a misspelt name: it suggests the nearest valid one, or lists them all."""
     names = sorted(valid)
-    near = difflib.get_close_matches(name, names, n=1)
-    hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(names)}"
+    near = nearest_name(name, names)
+    hint = f"did you mean '{near}'?" if near else f"choose from {', '.join(names)}"
     return BioTuchError(f"unknown {what} '{name}': {hint}")
 
 

@@ -33,6 +33,25 @@ class InputSettings(Settings):
             raise BioTuchError(f"fps must be from {FPS_LIMITS[0]:g} to {FPS_LIMITS[1]:g} Hz, not {self.fps}")
 
 
+STANDARD_PROTOCOL = "standard"
+"""The name of the protocol that comes with BioTUCH."""
+_LONGEST_PARTICIPANT = 64
+
+
+@dataclass(frozen=True)
+class StudySettings(Settings):
+    protocol: str = setting("", f"A table of prompts to show one at a time, or '{STANDARD_PROTOCOL}' for our own")
+    participant: str = setting("", "The participant's id, such as P07, which is kept in each recording")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        name = self.participant
+        if not name.isprintable() or name != name.strip() or len(name) > _LONGEST_PARTICIPANT:
+            raise BioTuchError(
+                f"participant {name!r} must be up to {_LONGEST_PARTICIPANT} characters on one line, with no space at either end"
+            )
+
+
 NS_PER_UNIT = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
 _UNIX_NS = (1.2e18, 2.2e18)
 """From 2008 to 2039."""

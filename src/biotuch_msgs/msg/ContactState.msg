@@ -6,3 +6,5 @@ int8 CONTACT=1
 std_msgs/Header header
 int8 contact
 bool simulated
+# Whether contact is a guess from the video, with no sensor behind it.
+bool guessed

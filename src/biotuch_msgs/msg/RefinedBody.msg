@@ -34,3 +34,5 @@ ContactPatch[] patches
 uint8 doubts
 # Why each of the 55 joints may be wrong, in the order of the pose.
 uint8[] joint_doubts
+# Whether contact is a guess from the video, with no sensor behind it.
+bool guessed

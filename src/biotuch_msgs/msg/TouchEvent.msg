@@ -4,3 +4,5 @@ std_msgs/Header header
 bool began
 Touch touch
 bool simulated
+# Whether contact is a guess from the video, with no sensor behind it.
+bool guessed

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from biotuch_core.camera_info import read_camera_info
@@ -15,6 +16,7 @@ from biotuch_io.bags.bag import (
     CONTACT,
     ESTIMATE,
     IMPEDANCE,
+    PROMPT,
     RAW_IMAGE,
     Bag,
     in_current_format,
@@ -53,14 +55,20 @@ class Playback:
         _, first = next(bag.serialized(self.kinds), (None, None))
         if first is None or len(first.data) < _STAMP_END:
             raise BioTuchError(f"'{bag.path}' holds nothing intact to play")
+        self._prompts = [stored for _, stored in bag.serialized([PROMPT])]
         self._first_ns, stamp_ns = first.received_ns, _stamp(first.data)
         self.start_ns = stamp_ns if abs(stamp_ns - self._first_ns) > TUNING.other_clock_ns else self._first_ns
         """When the bag begins, on the clock of its stamps."""
         self.period_ns = bag.last_ns - self._first_ns + TUNING.pause_ns
 
     def one_pass(self, start_ns: int, from_ns: int) -> Iterator[tuple[int, str, bytes]]:
-        """When each message is due, its type and its bytes, restamped for a pass that begins at `start_ns`."""
-        for kind, stored in self._bag.serialized(self.kinds, self._first_ns + from_ns - start_ns):
+        """When each message is due, its type and its bytes, restamped for a pass that begins at `start_ns`.
+
+        Of those due before `from_ns`, only the last prompt is given, since it still holds.
+        """
+        first_ns = self._first_ns + from_ns - start_ns
+        shown_before = [(PROMPT, stored) for stored in self._prompts if stored.received_ns < first_ns]
+        for kind, stored in chain(shown_before[-1:], self._bag.serialized([*self.kinds, PROMPT], first_ns)):
             due_ns = start_ns + stored.received_ns - self._first_ns
             data = in_current_format(stored.data, kind)
             if kind == CAMERA_INFO and self._bag.is_rectified:

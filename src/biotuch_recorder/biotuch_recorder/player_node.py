@@ -20,6 +20,7 @@ class PlayerNode(BioTuchNode):
         settings, wiring = declare_settings(self, PlayerSettings), declare_settings(self, PlayerWiring)
         self._playback = Playback(Bag(Path(settings.bag).expanduser(), settings.topics), wiring.plays_estimates)
         self._outputs = {topic.kind: self.publisher(topic) for topic in _PLAYED if topic.kind in self._playback.kinds}
+        self._outputs[topics.PROMPT.kind] = self.publisher(topics.PROMPT)
         self.file_length_s = self._playback.period_ns / NS_PER_S
         self.work(self._play)
 
@@ -36,7 +37,7 @@ class PlayerNode(BioTuchNode):
             for due_ns, kind, data in self._playback.one_pass(start_ns, self.now_ns() - latest_ns):
                 if not self.sleep_until(due_ns):
                     return
-                if self.now_ns() - due_ns > latest_ns:
+                if self.now_ns() - due_ns > latest_ns and kind != topics.PROMPT.kind:
                     self.meter.dropped += 1
                 else:
                     self._outputs[kind].publish(data)

@@ -1,4 +1,4 @@
-"""The settings of the recorder's and the player's nodes."""
+"""The settings of the recorder's, the prompter's and the player's nodes."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,18 @@ class RecorderSettings(Settings):
 class RecorderWiring(Settings):
     graph_settings: str = setting("{}", "Every node's settings as JSON, to keep in the bag")
     state_file: str = setting("", "Where the open bag's name is kept, so that a restart carries on with it")
+
+
+@dataclass(frozen=True)
+class PrompterSettings(Settings):
+    prompt_s: float = setting(
+        0.0, "Go on to the next prompt after this long; 0 waits for Next. The simulator's default is 6", "s", (0, 3600)
+    )
+
+
+@dataclass(frozen=True)
+class PrompterWiring(Settings):
+    place_file: str = setting("", "Where the current prompt is kept, so that a restart carries on from it")
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """The refiner's node: estimates and contacts in, refined bodies and touch events out."""
 
 import dataclasses
+from collections import deque
 from typing import Any
 
 from biotuch_body.settings import BodyModelSettings
-from biotuch_core.messages import CAMERA_FRAME, read_estimate
-from biotuch_core.records import ContactState, Status
+from biotuch_core.messages import CAMERA_FRAME, read_estimate, read_prompt
+from biotuch_core.prompts import prompt_at
+from biotuch_core.records import ANYTHING, ContactState, Prompt, Status
 from biotuch_core.ros import topics
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
@@ -16,6 +18,8 @@ from biotuch_refiner.settings import PairingSettings, RefinerSettings
 
 _CHECK_S = 0.05
 """The period of the timer that lets waiting estimates go when no message comes."""
+_KEPT_PROMPTS = 16
+"""An estimate may be older than the latest few prompts."""
 
 
 class RefinerNode(BioTuchNode):
@@ -37,6 +41,8 @@ class RefinerNode(BioTuchNode):
         self._invalid = False
         self._bodies = self.publisher(topics.REFINED)
         self._touches = self.publisher(topics.TOUCH)
+        self._prompts: deque[Prompt] = deque(maxlen=_KEPT_PROMPTS)
+        self.listen(topics.PROMPT, lambda message: self._prompts.append(read_prompt(message)), steady=False)
         self.listen(topics.CONTACT, self._take_contact)
         self._estimates = self.listen(topics.ESTIMATE, self._take_estimate)
         self._patience = self.create_timer(_CHECK_S, self._drain)
@@ -69,8 +75,9 @@ class RefinerNode(BioTuchNode):
 
     def _refine(self, message: Any, state: ContactState) -> None:
         estimate = read_estimate(message)
-        refined = self._refiner.step(estimate, state.contact)
-        refined = dataclasses.replace(refined, simulated=estimate.simulated or state.simulated)
+        prompt = prompt_at(self._prompts, estimate.stamp_ns)
+        refined = self._refiner.step(estimate, state.contact, prompt.expected if prompt else ANYTHING)
+        refined = dataclasses.replace(refined, simulated=estimate.simulated or state.simulated, guessed=state.guessed)
         frame_id = message.header.frame_id or CAMERA_FRAME
         self._bodies.publish(write.refined(refined, frame_id))
         for event in self._tracker.update(refined):

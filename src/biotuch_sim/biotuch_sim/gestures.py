@@ -6,6 +6,7 @@ its left, y up, z forward.
 
 from dataclasses import replace
 
+from biotuch_core.records import HANDS
 from biotuch_core.settings import unknown_name
 
 from biotuch_sim import postures
@@ -130,15 +131,22 @@ TOUR = "nose,chest,palm_point,hover_mouth,cheek,shoulder,hand_back,forehead,rub_
 """What the participant does unless told otherwise."""
 
 
-def gesture_names(text: str) -> list[str]:
-    """The gestures in a comma-separated list of gestures, categories and `all`."""
+def chosen_gestures(text: str) -> list[tuple[str, str]]:
+    """Each gesture in a comma-separated list of gestures, categories and `all`, with its hand or an empty text.
+
+    A hand follows a colon, as in `nose:left`.
+    """
     groups = {
         **{kind: [name for name in GESTURES if GESTURES[name].category == kind] for kind in CATEGORIES},
         **{name: [name] for name in GESTURES},
         "all": list(GESTURES),
     }
-    words = [word.strip().lower() for word in text.split(",")]
-    for word in words:
+    chosen = []
+    for entry in text.lower().split(","):
+        word, _, hand = (part.strip() for part in entry.partition(":"))
         if word not in groups:
             raise unknown_name("gesture", word, groups)
-    return [name for word in words for name in groups[word]]
+        if hand and hand not in HANDS:
+            raise unknown_name("hand", hand, HANDS)
+        chosen += [(name, hand) for name in groups[word]]
+    return chosen

@@ -65,9 +65,9 @@ class Truth(NamedTuple):
 class Participant:
     """One person in front of one camera. The seed decides their shape, their place and their sway."""
 
-    def __init__(self, model: BodyModel, settings: SimSettings) -> None:
+    def __init__(self, model: BodyModel, settings: SimSettings, script: Script | None = None) -> None:
         random = np.random.default_rng([settings.seed, *b"participant"])
-        self.model, self.script = model, Script(settings)
+        self.model, self.script = model, script or Script(settings)
         self.betas = drawn_betas(model, settings, random)
         guess = Camera.guess(settings.image_width, settings.image_height)
         self.camera = Camera(guess.width, guess.height, guess.fx, guess.fy, guess.cx, guess.cy)
@@ -83,9 +83,9 @@ class Participant:
         self._trans = self._place_in_view(settings.framing, random)
 
     def body_at(self, time_s: float) -> Body:
-        """The true body, in the camera's frame. The script repeats without end."""
+        """The true body, in the camera's frame."""
         act, progress = self._act(time_s), float(self.script.progress(time_s))
-        angles = self._gesturing(act, time_s % self.script.duration_s, progress)
+        angles = self._gesturing(act, float(self.script.own_time_s(time_s)), progress)
         sway = _SWAY_SIZES * np.sin(2 * np.pi * _SWAY_HZ * time_s + self._phases)
         turn, shift, glance = sway.reshape(3, 3)
         angles[JOINT["head"]] += glance * (1 - progress) ** 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import Settings, setting
 
-from biotuch_sim.gestures import CATEGORIES, GESTURES, TOUR, gesture_names
+from biotuch_sim.gestures import CATEGORIES, GESTURES, TOUR, chosen_gestures
 
 _LEAST = {"stature_m": 1.4, "bmi": 16.0}
 
@@ -15,7 +15,7 @@ class SimSettings(Settings):
     gestures: str = setting(
         TOUR,
         f"What the participant does, separated by commas: all, a category ({', '.join(CATEGORIES)}) "
-        f"or a gesture ({', '.join(GESTURES)}).",
+        f"or a gesture ({', '.join(GESTURES)}). Add :left or :right to choose its hand.",
     )
     hand: str = setting("either", "The hand that leads each gesture.", choices=("either", "left", "right"))
     seed: int = setting(
@@ -46,7 +46,7 @@ class SimSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        gesture_names(self.gestures)
+        chosen_gestures(self.gestures)
         for name, least in _LEAST.items():
             if 0 < (value := getattr(self, name)) < least:
                 raise BioTuchError(f"{name} is {value:g}: pass at least {least:g}, or 0 to leave it to the seed")
@@ -56,3 +56,4 @@ class SimSettings(Settings):
 class SimWiring(Settings):
     virtual_port: str = setting("", "Where the virtual wearable appears; empty for none")
     images: bool = setting(True, "Whether to publish camera images")
+    is_prompted: bool = setting(False, "Whether each gesture waits for the prompt with its number")

@@ -1,8 +1,12 @@
 """The simulator's node: one participant, seen by a camera and wired to a virtual wearable."""
 
+from typing import Any
+
 from biotuch_body.model import load_body_model
 from biotuch_body.settings import BodyModelSettings
+from biotuch_core.messages import stamp_of
 from biotuch_core.records import NS_PER_S, Frame
+from biotuch_core.ros import topics
 from biotuch_core.ros.images import ImagePublisher
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
@@ -24,13 +28,20 @@ class SimNode(BioTuchNode):
         super().__init__("sim", "frames")
         wiring, self._settings = declare_settings(self, SimWiring), declare_settings(self, SimSettings)
         model_path = declare_settings(self, BodyModelSettings).body_model
+        self._script = Script(self._settings, wiring.is_prompted)
+        self.listen(topics.PROMPT, self._take_prompt, steady=False)
         if wiring.images:
-            participant = Participant(load_body_model(model_path or None), self._settings)
+            participant = Participant(load_body_model(model_path or None), self._settings, self._script)
             studio, images = Studio(participant.model, participant.camera, self._settings), ImagePublisher(self)
             studio.photograph(participant.body_at(0.0))  # Loads the kernels before the clock starts.
             self.work(lambda: self._film(participant, studio, images))
         if wiring.virtual_port:
             self.work(lambda: self._sense(wiring.virtual_port))
+
+    def _take_prompt(self, message: Any) -> None:
+        """One that comes before the schedule is passed over: it is from before the start, or before a restart."""
+        if self.schedule:
+            self._script.cue(message.number, (stamp_of(message) - self.schedule.start_ns) / NS_PER_S)
 
     def _film(self, participant: Participant, studio: Studio, images: ImagePublisher) -> None:
         if not (schedule := self.wait_for_schedule()):
@@ -48,7 +59,7 @@ class SimNode(BioTuchNode):
             number += 1 + late
 
     def _sense(self, link: str) -> None:
-        impedance = Impedance(Script(self._settings), self._settings)
+        impedance = Impedance(self._script, self._settings)
         samples_per_block = max(1, round(impedance.rate_hz * BLOCK_NS / NS_PER_S))
         count = _BLOCKS_AT_ONCE * samples_per_block
         with VirtualPort(link) as port:

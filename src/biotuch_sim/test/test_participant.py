@@ -12,7 +12,7 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Contact
 from biotuch_core.signals import Signal
 from biotuch_detector.detector import detect
-from biotuch_sim.gestures import CATEGORIES, GESTURES, gesture_names
+from biotuch_sim.gestures import CATEGORIES, GESTURES, chosen_gestures
 from biotuch_sim.impedance import Impedance
 from biotuch_sim.mistakes import SimulatedEstimator
 from biotuch_sim.participant import Participant
@@ -114,7 +114,7 @@ def test_simulated_errors_are_slow_and_mostly_in_depth():
 @given(st.lists(st.sampled_from([*GESTURES, *CATEGORIES, "all", " Nose "]) | st.text(max_size=5), min_size=1))
 def test_a_list_of_gestures_is_understood_or_refused_by_name(words):
     try:
-        assert set(GESTURES) >= set(gesture_names(",".join(words))) != set()
+        assert set(GESTURES) >= {name for name, _ in chosen_gestures(",".join(words))} != set()
     except BioTuchError as error:
         assert "unknown gesture" in str(error)
 

@@ -5,8 +5,15 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1798881446052089808
   duration:
     nanoseconds: 889564184
-  message_count: 116
+  message_count: 117
   topics_with_message_count:
+  - topic_metadata:
+      name: /biotuch/prompt
+      type: biotuch_msgs/msg/Prompt
+      serialization_format: cdr
+      type_description_hash: RIHS01_31a1eab1c35bb0d272cc88175dd8a560a3d622cf7d0b63084a0e85dc15b41c56
+      offered_qos_profiles: []
+    message_count: 1
   - topic_metadata:
       name: /biotuch/impedance
       type: biotuch_msgs/msg/ImpedanceBlock
@@ -32,14 +39,14 @@ rosbag2_bagfile_information:
       name: /biotuch/refined
       type: biotuch_msgs/msg/RefinedBody
       serialization_format: cdr
-      type_description_hash: RIHS01_36fbace16785975329afd3d36792310ed81fa9c683af7a2b441c04befb006ea3
+      type_description_hash: RIHS01_f7d9dea4d6dc825f4d17d30c5fe2d168d967e3402ac0f0faba07198de0f7e043
       offered_qos_profiles: []
     message_count: 5
   - topic_metadata:
       name: /biotuch/contact
       type: biotuch_msgs/msg/ContactState
       serialization_format: cdr
-      type_description_hash: RIHS01_9b21405c8fd36860224f9dea56bb623178f9259e77fc122f6f7d158f00001df3
+      type_description_hash: RIHS01_144bc32b0412ac77a681d4aa0d9eacbbf09a2cdef05b325a0e5073f46d7f8d74
       offered_qos_profiles: []
     message_count: 10
   - topic_metadata:
@@ -59,7 +66,7 @@ rosbag2_bagfile_information:
       nanoseconds_since_epoch: 1798881446052089808
     duration:
       nanoseconds: 889564184
-    message_count: 116
+    message_count: 117
   custom_data:
     biotuch_format_version: '2'
     biotuch_settings: '{"baud": 115200, "body_model": "", "body_model_hash": "c982bf80e11ed8c8",
@@ -69,9 +76,10 @@ rosbag2_bagfile_information:
       30.0, "image_width": 640, "impedance": "", "impedance_rate_hz": 1000.0, "jpeg_quality":
       90, "keypoint_sigma_m": 0.01, "mfia_amplitude_v": 0.0, "mfia_current_range_a":
       0.01, "mfia_device": "", "mfia_frequency_hz": 2290000.0, "mfia_rate_hz": 13400.0,
-      "mfia_terminals": 2, "mfia_voltage_range_v": 1.0, "person": 0, "posture": "standing",
-      "sample_rate_hz": 0.0, "seed": 0, "sensor": "sim", "simulated": true, "smoothing_cutoff_hz":
-      3.0, "smoothing_speed_gain": 12.0, "smoothing_window_s": 0.12, "start": "auto",
-      "start_ns": 1798881444491950169, "time_column": "", "time_unit": "auto", "turn_deg":
-      0.0, "value_column": "", "vmc": ""}'
+      "mfia_terminals": 2, "mfia_voltage_range_v": 1.0, "participant": "S01", "person":
+      0, "posture": "standing", "protocol": "standard", "sample_rate_hz": 0.0, "seed":
+      0, "sensor": "sim", "simulated": true, "smoothing_cutoff_hz": 3.0, "smoothing_speed_gain":
+      12.0, "smoothing_window_s": 0.12, "start": "auto", "start_ns": 1798881444491950169,
+      "time_column": "", "time_unit": "auto", "turn_deg": 0.0, "value_column": "",
+      "vmc": ""}'
   ros_distro: jazzy

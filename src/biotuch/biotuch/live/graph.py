@@ -6,7 +6,7 @@ Every setting of a node that takes part is also an argument, under the same name
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,8 +17,15 @@ from biotuch_core.errors import BioTuchError, existing_file
 from biotuch_core.settings import Setting, Settings, unknown_name
 from biotuch_detector.settings import DetectorSettings
 from biotuch_estimator.settings import EstimatorSettings, EstimatorWiring
-from biotuch_io.settings import SignalLayout
-from biotuch_recorder.settings import PlayerSettings, PlayerWiring, RecorderSettings, RecorderWiring
+from biotuch_io.settings import SignalLayout, StudySettings
+from biotuch_recorder.settings import (
+    PlayerSettings,
+    PlayerWiring,
+    PrompterSettings,
+    PrompterWiring,
+    RecorderSettings,
+    RecorderWiring,
+)
 from biotuch_refiner.settings import PairingSettings, RefinerSettings
 from biotuch_sensor.mfia.permit import grant_permit
 from biotuch_sensor.settings import MfiaSettings, MfiaWiring, SensorSettings
@@ -52,11 +59,14 @@ PROGRAMS = {
     "viewer": Program("biotuch_bridge", (BodyModelSettings, ViewerSettings)),
     "sim": Program("biotuch_sim", (BodyModelSettings, SimSettings), (SimWiring,)),
     "player": Program("biotuch_recorder", (PlayerSettings,), (PlayerWiring,)),
+    "prompter": Program("biotuch_recorder", (StudySettings, PrompterSettings), (PrompterWiring,)),
     "recorder": Program("biotuch_recorder", (RecorderSettings,), (RecorderWiring,)),
     "session": Program("biotuch", (SessionSettings,), (SessionWiring,)),
 }
-_CAPTURE_ONLY = {"sensor", "camera", "sim"}
+_CAPTURE_ONLY = {"sensor", "camera", "sim", "prompter"}
 _REPLAY_ONLY = {"player"}
+_SIMULATED_PROMPT_S = 6.0
+"""Long enough for the simulated participant's slowest gesture."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +126,12 @@ def capture_graph(arguments: Mapping[str, str], scratch: Path) -> Graph:
         "camera": camera.camera not in ("sim", "topic"),
         "sensor": sensor.sensor != "none",
         "detector": True,
+        "prompter": any(values["prompter"].get(name) for name in StudySettings.describe()),
     }
+    values["prompter"] |= {"place_file": str(scratch / "prompt")}
+    if protocol := values["prompter"].get("protocol"):
+        _wire_protocol(protocol, values, wanted["sim"])
+        options = replace(options, viewer="true") if options.viewer == "auto" else options  # RViz shows no prompts
     return _assemble(options, [name for name, takes_part in wanted.items() if takes_part], values, scratch)
 
 
@@ -142,6 +157,19 @@ def replay_graph(arguments: Mapping[str, str], scratch: Path) -> Graph:
     values["session"] |= {"replay_rate": player.rate, "replay_start_ns": playback.start_ns}
     wanted = {"estimator": estimates_anew, "refiner": True, "player": True, "detector": CONTACT not in playback.kinds}
     return _assemble(options, [name for name, takes_part in wanted.items() if takes_part], values, scratch)
+
+
+def _wire_protocol(protocol: str, values: dict[str, dict[str, Any]], is_simulated: bool) -> None:
+    """Refuses a bad protocol before any process starts, and has the simulated participant follow a good one."""
+    from biotuch_io.protocol_file import read_protocol  # slow to load, for a command whose help must be instant
+    from biotuch_sim.study.prompted import gestures_for
+
+    prompts = read_protocol(protocol)
+    if is_simulated:
+        if "gestures" in values["sim"]:
+            raise BioTuchError("the simulated participant follows either gestures:= or protocol:=, so pass only one")
+        values["sim"] |= {"gestures": gestures_for(prompts), "is_prompted": True}
+        values["prompter"].setdefault("prompt_s", _SIMULATED_PROMPT_S)
 
 
 def _resolve(
@@ -179,7 +207,8 @@ def _as_json(names: list[str], values: dict[str, dict[str, Any]]) -> str:
     """Defaults too, since a later release may have others."""
     groups = (_group(group, values[name]) for name in names for group in PROGRAMS[name].settings)
     settings = {name: value for group in groups for name, value in asdict(group).items()}
-    return json.dumps(settings | {"simulated": values["estimator"]["simulated"]})
+    wiring = {"simulated": values["estimator"]["simulated"], "is_prompted": "is_prompted" in values["sim"]}
+    return json.dumps(settings | wiring)
 
 
 def _group(group: type[Group], values: Mapping[str, Any]) -> Group:

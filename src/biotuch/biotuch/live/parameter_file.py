@@ -1,12 +1,11 @@
 """A ROS parameter file, read before the graph starts. It is applied whole or refused, where ROS would skip parts."""
 
-import difflib
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from biotuch_core.errors import BioTuchError, existing_file
-from biotuch_core.settings import Setting, unknown_name
+from biotuch_core.settings import Setting, nearest_name, unknown_name
 
 if TYPE_CHECKING:
     from biotuch.live.parameter_yaml import Section, Typed
@@ -78,7 +77,7 @@ def _check_is_for_others(section: "Section", namespace: str, settings: NodeSetti
     names = section.values.keys() - _USE_SIM_TIME.keys()
     if not node:
         raise BioTuchError("ros__parameters must stand under a node's name, or under '/**:'")
-    if difflib.get_close_matches(node, list(settings), cutoff=_NEAR_NAME) or (names and names <= ours):
+    if nearest_name(node, settings, _NEAR_NAME) or (names and names <= ours):
         raise unknown_name("node", node, settings)
 
 

@@ -25,6 +25,7 @@ CONTACT = "biotuch_msgs/msg/ContactState"
 ESTIMATE = "biotuch_msgs/msg/BodyEstimate"
 REFINED = "biotuch_msgs/msg/RefinedBody"
 NOTE = "biotuch_msgs/msg/Note"
+PROMPT = "biotuch_msgs/msg/Prompt"
 _DATA_FILE = re.compile(r"(?P<name>[^.].*?)(_(?P<number>\d+))?\.(?P<storage>mcap|db3)(\.zstd)?", re.IGNORECASE)
 
 
@@ -119,7 +120,7 @@ class Bag:
             if not any(topic.startswith(prefix) for topic in self._types):
                 raise BioTuchError(f"no topic in '{self.path}' begins with '{prefix}': {', '.join(self._types)}")
         chosen: dict[str, str] = {}
-        for kind in (IMPEDANCE, ESTIMATE, CONTACT, REFINED, NOTE):
+        for kind in (IMPEDANCE, ESTIMATE, CONTACT, REFINED, NOTE, PROMPT):
             if found := _preferred(self._of_type(kind), prefixes):
                 chosen[kind] = self._only(found)
         beside_ours = tuple(f"{_parent(topic)}/image_raw" for topic in chosen.values())
@@ -146,7 +147,8 @@ class Bag:
 
 def in_current_format(data: bytes, kind: str) -> bytes:
     """A stored message's CDR bytes, as today's subscribers can read them."""
-    message = _migrated(data, kind)
+    is_current = kind not in migration.FORMAT_1 or _deserialized(data, kind) is not None
+    message = None if is_current else _migrated(data, kind)
     return data if message is None else bytes(typestore().serialize_cdr(message, kind))
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 _ESTIMATE = "biotuch_msgs/msg/BodyEstimate"
 _REFINED = "biotuch_msgs/msg/RefinedBody"
+_CONTACT = "biotuch_msgs/msg/ContactState"
+_TOUCH_EVENT = "biotuch_msgs/msg/TouchEvent"
 _INTRINSICS = "biotuch_msgs/msg/Intrinsics"
 FORMAT_1 = {
     _INTRINSICS: """
@@ -36,6 +38,17 @@ string status
 biotuch_msgs/Touch[] touches
 bool simulated
 """,
+    _CONTACT: """
+std_msgs/Header header
+int8 contact
+bool simulated
+""",
+    _TOUCH_EVENT: """
+std_msgs/Header header
+bool began
+biotuch_msgs/Touch touch
+bool simulated
+""",
 }
 """Their definitions in format 1. The other types that they contain are the same today."""
 
@@ -50,7 +63,9 @@ def from_format_1(old: Any, kind: str, message_class: Callable[[str], Any]) -> A
     added: dict[str, dict[str, Any]] = {
         _INTRINSICS: {"fisheye": False},
         _ESTIMATE: {"sightings": []},
-        _REFINED: {"patches": [], "doubts": 0, "joint_doubts": np.empty(0, np.uint8)},
+        _REFINED: {"patches": [], "doubts": 0, "joint_doubts": np.empty(0, np.uint8), "guessed": False},
+        _CONTACT: {"guessed": False},
+        _TOUCH_EVENT: {"guessed": False},
     }
     kept = {name: value for name, value in vars(old).items() if not name.startswith("_")}
     if kind == _ESTIMATE:

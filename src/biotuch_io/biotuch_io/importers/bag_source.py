@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from biotuch_core.camera_info import read_camera_info
 from biotuch_core.errors import BioTuchError, log
-from biotuch_core.messages import read_contact, read_estimate, read_impedance, stamp_of
-from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Contact, ContactState, Frame, ImpedanceBlock
+from biotuch_core.messages import read_contact, read_estimate, read_impedance, read_prompt, stamp_of
+from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Contact, ContactState, Frame, ImpedanceBlock, Prompt
 from biotuch_core.signals import BLOCK_NS, GAP_NS, ContactTrack, Signal
 
-from biotuch_io.bags.bag import CAMERA_INFO, CONTACT, ESTIMATE, IMPEDANCE, NOTE, REFINED, Bag
+from biotuch_io.bags.bag import CAMERA_INFO, CONTACT, ESTIMATE, IMPEDANCE, NOTE, PROMPT, REFINED, Bag
 from biotuch_io.bags.stamp_steps import Mended, Stamped, StampSteps, beside_signal
 from biotuch_io.calibration import read_calibration
 from biotuch_io.importers.source import Source
@@ -30,6 +30,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     ESTIMATE: read_estimate,
     IMPEDANCE: read_impedance,
     NOTE: lambda note: note.text,
+    PROMPT: read_prompt,
     REFINED: lambda refined: read_contact(refined).contact,
 }
 
@@ -45,6 +46,8 @@ def open_bag(path: Path, topics: str = "", calibration: Path | None = None) -> S
         track=_track(_mended(bag, CONTACT, records[CONTACT])),
         live_settings=bag.settings,
         notes=[(note.stamp_ns, note.value) for note in records[NOTE]],
+        prompts=_prompts(records[PROMPT]),
+        guessed=any(state.value.guessed for state in records[CONTACT]),
         simulated=bool(bag.settings.get("simulated")) or any(record.simulated for record in first_inputs),
     )
     camera = read_calibration(calibration, bag.is_rectified) if calibration else None
@@ -95,6 +98,11 @@ def _records(bag: Bag) -> dict[str, list[Stamped]]:
         with suppress(BioTuchError):  # such as a block with no period, which was a gap live too
             records[kind].append(Stamped(stamp_of(message), stored.received_ns, readers[kind](message), place))
     return records
+
+
+def _prompts(records: list[Stamped]) -> list[Prompt]:
+    """Each once: the current one is stored again when the recorder or the prompter restarts."""
+    return sorted(dict.fromkeys(record.value for record in records), key=lambda prompt: prompt.stamp_ns)
 
 
 def _camera_or_error(bag: Bag, message: Any) -> Camera | str:

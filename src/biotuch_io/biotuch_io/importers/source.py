@@ -47,3 +47,5 @@ class Source:
     prompts: list[Prompt] = field(default_factory=list)
     """What the participant was asked to do, by rising stamp."""
     simulated: bool = False
+    guessed: bool = False
+    """Whether `track` and `live_contacts` are guesses from the video, with no sensor behind them."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import cv2
 from biotuch_core.errors import BioTuchError
+from biotuch_core.pixels import JPEG_FORMAT, jpeg_of
 from biotuch_core.ros import topics
 from biotuch_core.ros.images import published_image_topic, read_frame
 from biotuch_core.ros.node import BioTuchNode
@@ -41,7 +42,7 @@ class Recording:
         self._node = node
         self._jpeg_quality = jpeg_quality
         self._taps = Taps(node)
-        for topic in (*_AS_THEY_COME, topics.NOTE):
+        for topic in (*_AS_THEY_COME, topics.NOTE, topics.PROMPT):
             self._taps.open(topic, TUNING.depth, raw=True)
         self._diagnostics = self._taps.open(topics.DIAGNOSTICS, TUNING.depth, raw=False)
         self._images = self._open_images(published_image_topic(node, topics.IMAGE))
@@ -87,13 +88,12 @@ class Recording:
 
     def _write_image(self, received_ns: int, message: Any) -> None:
         try:
-            bgr = cv2.cvtColor(read_frame(message).rgb, cv2.COLOR_RGB2BGR)
-            _, jpeg = cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, self._jpeg_quality))
+            jpeg = jpeg_of(read_frame(message).rgb, self._jpeg_quality)
         except (BioTuchError, cv2.error):  # the estimator says what is wrong with it
             self._node.meter.dropped += 1
             return
         compressed = topics.COMPRESSED_IMAGE.message_class(
-            header=message.header, format="bgr8; jpeg compressed bgr8", data=array.array("B", jpeg.tobytes())
+            header=message.header, format=JPEG_FORMAT, data=array.array("B", jpeg)
         )
         self._write(self._jpeg_topic, topics.COMPRESSED_IMAGE, received_ns, serialize_message(compressed))
 

@@ -1,0 +1,1 @@
+"""The simulated participant in a study: following a protocol, live or into a bag."""
