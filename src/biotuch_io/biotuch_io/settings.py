@@ -48,7 +48,7 @@ class StudySettings(Settings):
         name = self.participant
         if not name.isprintable() or name != name.strip() or len(name) > _LONGEST_PARTICIPANT:
             raise BioTuchError(
-                f"participant {name!r} must be up to {_LONGEST_PARTICIPANT} characters on one line, with no space at either end"
+                f"participant {name!r} must be up to {_LONGEST_PARTICIPANT} characters, with no space at either end"
             )
 
 

@@ -68,8 +68,6 @@ def _filled_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     for row in reader:
         if row == [_END]:
             return
-        if row and row[-1].endswith(_END):
-            raise BioTuchError(f"line {line}: a quotation mark is opened and never closed")
         cells = [cell.strip() for cell in row]
         if any(cells):
             yield line, cells
@@ -86,6 +84,8 @@ def _named_rows(
 ) -> Iterator[Row]:
     _check_names(names, wanted)
     for line, cells in rows:
+        if cells[-1].endswith(_END):
+            raise BioTuchError(f"line {line}: a quotation mark is opened and never closed")
         is_header_again = list(map(_column_name, cells)) == names
         if is_header_again or re.match(r"#(?!\d)", cells[0]):
             continue

@@ -1,10 +1,10 @@
 import numpy as np
 from biotuch_core.records import HANDS, Expected, Prompt
 from biotuch_io.protocol_file import read_protocol
-from biotuch_sim.study.prompted import gestures_for
 from biotuch_sim.gestures import CATEGORIES
 from biotuch_sim.script import Script
 from biotuch_sim.settings import SimSettings
+from biotuch_sim.study.prompted import gestures_for
 
 
 def test_the_standard_protocol_covers_every_category_and_is_performed_as_it_expects():

@@ -8,9 +8,9 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S
 from biotuch_io.bags.bag import Bag
 from biotuch_io.results.result import Result
-from biotuch_sim.study.prompted import recorded_script
 from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
+from biotuch_sim.study.prompted import recorded_script
 from biotuch_sim.take import truth_arrays
 
 

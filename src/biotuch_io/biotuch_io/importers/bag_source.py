@@ -47,7 +47,7 @@ def open_bag(path: Path, topics: str = "", calibration: Path | None = None) -> S
         live_settings=bag.settings,
         notes=[(note.stamp_ns, note.value) for note in records[NOTE]],
         prompts=_prompts(records[PROMPT]),
-        guessed=any(state.value.guessed for state in records[CONTACT]),
+        guessed={state.value.guessed for state in records[CONTACT]} == {True},
         simulated=bool(bag.settings.get("simulated")) or any(record.simulated for record in first_inputs),
     )
     camera = read_calibration(calibration, bag.is_rectified) if calibration else None

@@ -20,13 +20,13 @@ from biotuch_io.bags.bag_writer import BagWriter
 from biotuch_io.protocol_file import read_protocol
 from biotuch_io.settings import StudySettings
 
-from biotuch_sim.study.prompted import gestures_for
 from biotuch_sim.impedance import Impedance
 from biotuch_sim.mistakes import SimulatedEstimator
 from biotuch_sim.participant import Participant
 from biotuch_sim.script import Script
 from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio
+from biotuch_sim.study.prompted import gestures_for
 
 _JPEG_QUALITY = 90
 _MESSAGES_A_FLUSH = 500
