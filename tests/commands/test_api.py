@@ -29,8 +29,8 @@ def test_the_notebook_example_runs(tmp_path, monkeypatch):
     assert made["detection"].events.state.tolist() == ["contact"]
     assert (made["touch"].hand, made["touch"].region) == ("right", "face")
     assert made["frame"] in made["detection"].frames
-    written = {path.name for path in (tmp_path / "out/notebook").iterdir()}
-    assert written == {"poses.npz", "touches.csv", "report.html", "body.glb"}
+    written = {path.name for path in (tmp_path / "out/notebook").glob("[!.]*")}
+    assert written == {"poses.npz", "estimates.npz", "touches.csv", "report.html", "body.glb"}
 
 
 def test_refining_writes_and_prints_nothing(tmp_path, monkeypatch, capsys):

@@ -215,7 +215,7 @@ def test_mistakes_are_one_line_that_names_the_cause(folder, session, dense_model
     assert "not SMPL-X" in refused(capsys, "refine", folder, "--body-model", session[0] / "truth.npz", *out)
     assert "--cuasal" in refused(capsys, "refine", folder, "--cuasal", *out)
     assert "do not overlap" in refused(capsys, "refine", folder, "--body-model", "open", "--impedance", signal, *out)
-    assert not (tmp_path / "out").exists()
+    assert [path.name for path in tmp_path.glob("out/*/*")] == ["estimates.npz"]
 
     other = dict(np.load(dense_model_path, allow_pickle=True))
     np.savez(tmp_path / "other.npz", **other | {"v_template": 1.1 * other["v_template"]})

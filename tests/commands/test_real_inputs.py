@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from biotuch.offline import job
+from biotuch.offline import fingerprints, job
 from biotuch_body.model import load_body_model
 from biotuch_core.messages import MessageWriter
 from biotuch_io.bags.bag import RAW_IMAGE, typestore
@@ -51,8 +51,8 @@ def test_a_result_is_redone_for_new_code_or_on_request_and_loses_its_exports(fol
     assert is_done()
     assert "already a result" in refused(capsys, "refine", out, "-o", tmp_path / "again")
     assert not is_done("--force")
-    assert {path.name for path in out.iterdir()} == {"poses.npz", "touches.csv", "notes.txt"}
-    monkeypatch.setattr(job, "code_version", lambda: "later")
+    assert {path.name for path in out.glob("[!.]*")} == {"poses.npz", "estimates.npz", "touches.csv", "notes.txt"}
+    monkeypatch.setattr(fingerprints, "code_version", lambda: "later")
     assert not is_done()
 
 

@@ -61,6 +61,17 @@ class RefineSettings(Settings):
 
 
 @dataclass(frozen=True)
+class ParticipantSettings(Settings):
+    participant: str = setting("", "Who is in the inputs, if their bags do not say. Their takes get one shape")
+    participant_from_folder: bool = setting(False, "Or name them after the folder that holds each input")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.participant and self.participant_from_folder:
+            raise BioTuchError("--participant and --participant-from-folder both say who is in the inputs: give one")
+
+
+@dataclass(frozen=True)
 class DetectSettings(Settings):
     method: str = setting("ours", "The detector (default ours)", choices=DETECTORS)
     causal: bool = setting(False, "The states as they are published live, never revised")
@@ -69,6 +80,7 @@ class DetectSettings(Settings):
 
 REFINE_GROUPS: dict[type[Settings], str] = {
     RefineSettings: "method",
+    ParticipantSettings: "study",
     BodyModelSettings: "body",
     InputSettings: "where a folder does not say",
     SignalLayout: "where the signal's file does not say",

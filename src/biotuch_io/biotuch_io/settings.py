@@ -9,6 +9,8 @@ FPS_LIMITS = (0.1, 1000)
 USUAL_FPS = 30.0
 EXPORT_NAMES = {"amass": "amass.npz", "authors": "authors", "gltf": "body.glb", "video": "overlay.mp4"}
 """What each form of export is called beside its result."""
+DATA_CARD = "DATA_CARD.md"
+"""It describes a training set, and marks its folder as one of ours."""
 ESTIMATORS = ("authors", "multi-hmr", "smpler-x", "aios", "easymocap", "smpl")
 
 

@@ -153,7 +153,7 @@ def test_a_table_from_before_the_last_column_joins_the_others(model, tmp_path):
     for name in ("new", "old"):
         save_folder(tmp_path / name, result_of(model, [touching()] * 6), None, ())
     old = tmp_path / "old" / "touches.csv"
-    old.write_text("".join(f"{line.rpartition(',')[0]}\n" for line in old.read_text().splitlines()))
+    old.write_text("".join(",".join(line.split(",")[:10]) + "\n" for line in old.read_text().splitlines()))
     join_touch_tables(tmp_path)
     rows = csv.DictReader((tmp_path / "touches.csv").read_text().splitlines())
     assert [row["contacts"] for row in rows] == ["left hand on face", "not recorded"]

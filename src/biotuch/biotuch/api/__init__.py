@@ -25,6 +25,7 @@ def refine(
     contacts: AnyPath | None = None,
     camera: AnyPath | None = None,
     video: AnyPath | None = None,
+    labels: AnyPath | None = None,
     progress: bool = False,
     **options: Option,
 ) -> "Refinement":
@@ -32,19 +33,25 @@ def refine(
 
     `impedance` is a signal file, `contacts` a JSON list of frames, `camera` a ROS calibration file, and `video` the
     one that another tool's estimates were made from. Those that are not given are looked for beside `path`.
+    `labels` is a labels file, which overrules the sensor on its frames.
     Common options are `body_model`, `causal` and `camera_offset_s`.
     """
+    from biotuch_io.results.labels_file import read_labels
+
     from biotuch.api.arguments import as_inputs, refine_options
     from biotuch.api.refinement import Refinement
-    from biotuch.offline.pipeline import open_take, refine_take
+    from biotuch.offline.pipeline import open_take, prepare, refine_prepared
     from biotuch.offline.refine_options import Options
 
     if isinstance(path, list | tuple):
         raise BioTuchError("refine takes one input: refine_all takes several")
     chosen = Options.checked(refine_options(options))
     (given,) = as_inputs([path], impedance, contacts, camera, video)
+    rows = read_labels(as_path(labels)) if labels else []
     take = open_take(given.with_companions(), chosen)
-    return Refinement(refine_take(take, progress), take.model, take.source.frames)
+    prepared = prepare(take, shows_progress=progress)
+    result = refine_prepared(prepared, rows, shows_progress=progress)
+    return Refinement(result, take.model, take.source.frames, estimated=prepared.estimated)
 
 
 @file_errors_as_ours
@@ -56,6 +63,7 @@ def refine_all(
     contacts: AnyPath | None = None,
     camera: AnyPath | None = None,
     video: AnyPath | None = None,
+    labels: AnyPath | None = None,
     force: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
@@ -65,12 +73,12 @@ def refine_all(
     """`refine` each source and save it as `output`/NAME, unless that is already done. This is `biotuch refine`.
 
     It prints a line for each. A source that fails does not stop the rest, and its outcome says why.
-    With `force`, what is done is done again.
+    With `force`, what is done is done again, estimates included. Labels that are kept beside a result still hold.
     """
     from biotuch_io.atomic import sole_writer
     from biotuch_io.results.touch_table import join_touch_tables
 
-    from biotuch.api.arguments import as_inputs, refine_options
+    from biotuch.api.arguments import as_inputs, as_labels, refine_options
     from biotuch.offline.batch import run_jobs
     from biotuch.offline.job import plan
     from biotuch.offline.refine_options import Options
@@ -81,7 +89,7 @@ def refine_all(
     if folder.is_file():
         raise BioTuchError(f"-o '{folder}' is a file: name a folder")
     inputs = as_inputs(sources, impedance, contacts, camera, video)
-    outcomes = run_jobs(plan(inputs, folder, chosen, report, force), jobs, scheduler)
+    outcomes = run_jobs(plan(inputs, folder, chosen, report, force, as_labels(labels, inputs)), jobs, scheduler)
     if not all(outcome.failed for outcome in outcomes):
         with sole_writer(folder):
             join_touch_tables(folder)
@@ -90,13 +98,17 @@ def refine_all(
 
 @file_errors_as_ours
 def load(path: AnyPath, *, body_model: AnyPath | None = None) -> "Refinement":
-    """A saved result, from its folder or its poses.npz. Give `body_model` only if that file has moved."""
-    from biotuch_io.results.result import load_result, result_path
+    """A saved result, from its folder or its poses.npz. Give `body_model` only if that file has moved.
+
+    If the labels beside it have changed since it was saved, it is given as they now say. That writes nothing.
+    """
+    from biotuch_io.results.result import result_path
 
     from biotuch.api.refinement import Refinement
+    from biotuch.study.saved_takes import current_result
 
     file = result_path(as_path(path)).resolve()
-    return Refinement(load_result(file), str(body_model or ""), file=file)
+    return Refinement(current_result(file, str(body_model or "")), str(body_model or ""), file=file)
 
 
 @file_errors_as_ours

@@ -48,7 +48,7 @@ def as_text(options: Mapping[str, Option]) -> dict[str, str]:
 def refine_options(options: Mapping[str, Option]) -> dict[str, str]:
     """`as_text`, once no name is a misspelling of a file's argument."""
     for name in options:
-        if near := difflib.get_close_matches(name, ("impedance", "contacts", "camera", "video"), cutoff=0.8):
+        if near := difflib.get_close_matches(name, ("impedance", "contacts", "camera", "video", "labels"), cutoff=0.8):
             raise BioTuchError(f"unknown option '{name}': did you mean '{near[0]}'?")
     return as_text(options)
 
@@ -73,6 +73,12 @@ def as_inputs(
     if len(paths) > 1 and (impedance or contacts or video):
         raise BioTuchError("--impedance, --contacts and --video belong to one input: put each file beside its own")
     return [Input(path, *companions) for path in paths]
+
+
+def as_labels(labels: AnyPath | None, inputs: list["Input"]) -> Path | None:
+    if labels and len(inputs) > 1:
+        raise BioTuchError("--labels belongs to one input: refine that one alone, and its labels are kept with it")
+    return _existing(labels, "--labels") if labels else None
 
 
 def _existing(path: AnyPath, what: str) -> Path:

@@ -16,11 +16,15 @@ from biotuch_core.settings import unknown_name
 from biotuch_io.exports.forms import destination, form_named
 from biotuch_io.importers.inputs import frames_of
 from biotuch_io.results.doubt_words import joint_reasons, touch_reasons
-from biotuch_io.results.folder import save_folder
+from biotuch_io.results.estimate_cache import ESTIMATES, Estimated, load_estimates, save_estimates
+from biotuch_io.results.folder import check_folder, save_folder
+from biotuch_io.results.labels_file import labels_in, stored_labels
 from biotuch_io.results.result import Result, model_for
 from biotuch_io.results.touch_table import touch_table
 
 from biotuch.api.arguments import AnyPath, as_path, file_errors_as_ours
+from biotuch.offline.guided.correction import corrected
+from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
 
 
 class Refinement(Result):
@@ -38,10 +42,12 @@ class Refinement(Result):
         model: BodyModel | str,
         images: Callable[[], Iterable[Frame]] | None = None,
         file: Path | None = None,
+        estimated: Estimated | None = None,
     ) -> None:
         """`model` may be a path, or empty for the one that the result names. It is loaded only if it is needed."""
         super().__init__(**{key.name: getattr(result, key.name) for key in dataclasses.fields(Result)})
         self._given_model, self._given_images = model, images
+        self._estimated = estimated
         self.file = file
         """The poses.npz that it was loaded from or last saved as."""
 
@@ -95,9 +101,21 @@ class Refinement(Result):
 
     @file_errors_as_ours
     def save(self, folder: AnyPath, *, report: bool = True) -> None:
-        """Write poses.npz, touches.csv and report.html. The result of another input is never replaced."""
+        """Write the files that `biotuch refine` does. The result of another input is never replaced.
+
+        Decisions that a review has left in the folder are kept, and hold in what is written.
+        """
+        path, own_labels = as_path(folder).resolve(), labels_in(self.label_rows)
+        check_folder(path, self.source)
+        estimated = self._estimated or (load_estimates(self.file.with_name(ESTIMATES)) if self.file else None)
+        labels = merged_labels(stored_labels(path) or [], own_labels or None)
+        result = self if labels == own_labels else corrected(self, self.model, estimated, labels)
+        if estimated and not (self.file and self.file.parent == path):
+            save_estimates(path / ESTIMATES, estimated)
+        if own_labels:
+            keep_labels(path, own_labels)
         images = self._images(None) if report else ()
-        self.file = save_folder(as_path(folder).resolve(), self, self.model if report else None, images)
+        self.file = save_folder(path, result, self.model if report else None, images)
 
     @file_errors_as_ours
     def export(self, to: str, output: AnyPath | None = None, *, source: AnyPath | None = None) -> Path:

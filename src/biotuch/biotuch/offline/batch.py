@@ -9,12 +9,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from typing import NamedTuple
 
 from biotuch_core.errors import BioTuchError, log, one_line
 from tqdm import tqdm
 
 from biotuch.fault_log import logged_fault
+from biotuch.offline.guided.shared_shape import Vote, agreed_shapes
 from biotuch.offline.job import Job, run_job
 
 
@@ -25,10 +27,27 @@ class Outcome(NamedTuple):
     failed: bool
     lines: list[str]
     """Any warnings, then the summary or the error."""
+    vote: Vote | None = None
+    """Instead of those, if the input still waits for its participant's shape."""
 
 
 def run_jobs(jobs: Sequence[Job], workers: int, scheduler: str | None) -> list[Outcome]:
-    """The outcomes, which are also printed as they come."""
+    """The outcomes, which are also printed as they come.
+
+    Participants' takes are run twice: to estimate them all, and then to refine each on its participant's one shape.
+    """
+    outcomes = _run_once(jobs, workers, scheduler, has_names=len(jobs) > 1)
+    votes = {outcome.job.folder: outcome.vote for outcome in outcomes if outcome.vote}
+    if not votes:
+        return outcomes
+    waiting = [job for job in jobs if job.folder in votes]
+    shapes = agreed_shapes([votes[job.folder] for job in waiting], jobs[0].folder.parent, redone=votes)
+    shaped = [replace(job, force=False, betas=shapes[votes[job.folder].wearer]) for job in waiting]
+    finished = [outcome for outcome in outcomes if not outcome.vote]
+    return finished + _run_once(shaped, workers, scheduler, has_names=len(jobs) > 1)
+
+
+def _run_once(jobs: Sequence[Job], workers: int, scheduler: str | None, has_names: bool) -> list[Outcome]:
     coming: Iterator[Outcome] = map(attempt, jobs)
     if scheduler:
         coming = _on_cluster(jobs, scheduler)
@@ -37,10 +56,10 @@ def run_jobs(jobs: Sequence[Job], workers: int, scheduler: str | None) -> list[O
     outcomes = []
     for outcome in tqdm(coming, total=len(jobs), unit=" inputs", disable=len(jobs) == 1 or None):
         outcomes.append(outcome)
-        name = f"{outcome.job.folder.name}: " if len(jobs) > 1 else ""
+        name = f"{outcome.job.folder.name}: " if has_names else ""
         for problem in outcome.lines if outcome.failed else outcome.lines[:-1]:
             tqdm.write(f"biotuch: {name}{problem}", sys.stderr)
-        if not outcome.failed:
+        if not (outcome.failed or outcome.vote):
             tqdm.write(f"{outcome.job.folder}: {outcome.lines[-1]}")
     return outcomes
 
@@ -55,8 +74,10 @@ def attempt(job: Job) -> Outcome:
 
     log.addFilter(collect)
     try:
-        summary = run_job(job)
-        return Outcome(job, False, [*dict.fromkeys(lines), summary])
+        ending = run_job(job)
+        if isinstance(ending, Vote):
+            return Outcome(job, False, [], ending)
+        return Outcome(job, False, [*dict.fromkeys(lines), ending])
     except (BioTuchError, OSError) as error:
         return Outcome(job, True, [one_line(error)])
     except Exception as error:

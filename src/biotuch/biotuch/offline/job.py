@@ -1,21 +1,25 @@
 """One input as part of a batch: where its result goes, and whether that is already done."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import Contact
+from biotuch_core.records import Array, Contact, Status
 from biotuch_io.importers.inputs import Input
 from biotuch_io.results import folder as result_folder
-from biotuch_io.results.result import Result, load_result
+from biotuch_io.results.estimate_cache import ESTIMATES, load_estimates, save_estimates
+from biotuch_io.results.labels_file import Label, labels_in, read_labels, stored_labels
+from biotuch_io.results.result import POSES, Result, load_result, read_keys
 from biotuch_io.results.touch_table import touch_rows
-from biotuch_io.settings import EXPORT_NAMES
 
-from biotuch.offline.code_version import code_version
-from biotuch.offline.pipeline import open_take, refine_take
+from biotuch.offline.fingerprints import Fingerprints, fingerprints_of
+from biotuch.offline.guided.correction import corrected, has_labels
+from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
+from biotuch.offline.guided.shared_shape import Vote, Wearer
+from biotuch.offline.opened import Take
+from biotuch.offline.pipeline import Prepared, open_take, participant_of, prepare, refine_prepared
 from biotuch.offline.refine_options import Options
 
 
@@ -27,29 +31,14 @@ class Job:
     report: bool
     shows_progress: bool = False
     force: bool = False
-
-    def fingerprint(self) -> str:
-        """A text that changes when an option, an input file or the code does."""
-        total = _hashed((self.given, self.options, code_version()))
-        named = self.given.path, self.given.impedance, self.given.contacts, self.given.camera, self.given.video
-        body_model = Path(self.options.body_model) if self.options.body_model else None
-        for path in filter(None, (*named, body_model)):
-            for file in self._files(path):
-                status = file.stat()
-                total += _hashed((file.name, status.st_size, status.st_mtime_ns))
-        return f"{total:016x}"
-
-    def _files(self, path: Path) -> Iterable[Path]:
-        """A file, or those in a folder and its subfolders, the output's aside."""
-        if not path.is_dir():
-            return [path] if path.exists() else []
-        outputs = (self.folder, self.folder.parent, self.folder / EXPORT_NAMES["authors"])
-        subfolders = [inside for inside in path.iterdir() if inside.is_dir() and inside.resolve() not in outputs]
-        files = (file for folder in (path, *subfolders) for file in folder.iterdir() if file.is_file())
-        return (file for file in files if file.name not in result_folder.FILE_NAMES and not file.name.startswith("."))
+    labels: Path | None = None
+    betas: Array | None = field(default=None, compare=False)
+    """The participant's shape, once their takes have agreed on it."""
 
 
-def plan(inputs: Sequence[Input], output: Path, options: Options, report: bool, force: bool) -> list[Job]:
+def plan(
+    inputs: Sequence[Input], output: Path, options: Options, report: bool, force: bool, labels: Path | None
+) -> list[Job]:
     """A job for each input. Its result is named after its stem, and where stems repeat, the folders above as well."""
     inputs = list({given.path: given for given in inputs}.values())
     names = _unique_names([(*given.path.parent.parts[1:], _stem(given.path)) for given in inputs])
@@ -57,31 +46,81 @@ def plan(inputs: Sequence[Input], output: Path, options: Options, report: bool, 
         raise BioTuchError(f"two inputs would both be written to '{output / repeated[0]}': rename one")
     is_alone = len(inputs) == 1
     return [
-        Job(given, output / name, options, report, is_alone, force) for given, name in zip(inputs, names, strict=True)
+        Job(given, output / name, options, report, is_alone, force, labels)
+        for given, name in zip(inputs, names, strict=True)
     ]
 
 
-def run_job(job: Job) -> str:
-    """Refine one input and save it, unless that is already done. Returns a line for the user."""
+def run_job(job: Job) -> str | Vote:
+    """Refine one input and save it, unless that is already done. Returns a line for the user.
+
+    A participant's take instead stops once it is estimated, with a vote. It is then run again with their `betas`.
+    """
     job = replace(job, given=job.given.with_companions())
-    fingerprint = job.fingerprint()
-    is_refined = result_folder.earlier_job(job.folder, str(job.given.path)) == fingerprint and not job.force
-    if is_refined and result_folder.is_complete(job.folder, job.report):
+    prints = fingerprints_of(job.given, job.options, job.folder, job.labels)
+    is_same = result_folder.earlier_job(job.folder, str(job.given.path)) == prints.result
+    is_refined = is_same and not job.force and job.betas is None and (job.folder / ESTIMATES).exists()
+    given_labels = read_labels(job.labels) if job.labels else None
+    labels = merged_labels(stored_labels(job.folder) or [], given_labels)
+    if is_refined and _is_complete(job, labels):
         return "already done"
     take = open_take(job.given, job.options)
-    result = load_result(job.folder) if is_refined else replace(refine_take(take, job.shows_progress), job=fingerprint)
+    result = _resumed(job, take, labels) if is_refined else None
+    is_new = result is None
+    if result is None:
+        prepared = _prepared(job, take, prints)
+        if job.betas is None and participant_of(take) and not job.options.causal:
+            return _vote(prepared)
+        result = replace(refine_prepared(prepared, labels, job.betas, job.shows_progress), job=prints.result)
+    if given_labels is not None:
+        keep_labels(job.folder, given_labels)
     images = take.source.frames() if job.report and take.source.frames else ()
-    result_folder.save_folder(job.folder, result, take.model if job.report else None, images, is_new=not is_refined)
+    result_folder.save_folder(job.folder, result, take.model if job.report else None, images, is_new)
     return _summary(result)
+
+
+def _is_complete(job: Job, labels: list[Label]) -> bool:
+    has_them = labels_in(read_keys(job.folder / POSES, ["label_rows"])["label_rows"]) == labels
+    return has_them and result_folder.is_complete(job.folder, job.report)
+
+
+def _resumed(job: Job, take: Take, labels: list[Label]) -> Result | None:
+    """The saved result under these labels, or None if its estimates are lost."""
+    result = load_result(job.folder)
+    if has_labels(result, labels):
+        return result
+    estimated = load_estimates(job.folder / ESTIMATES)
+    return corrected(result, take.model, estimated, labels) if estimated else None
+
+
+def _prepared(job: Job, take: Take, prints: Fingerprints) -> Prepared:
+    """The estimates are saved at once, so that nothing that fails later costs them."""
+    earlier = None if job.force else load_estimates(job.folder / ESTIMATES)
+    if earlier and earlier.key in (prints.alone, prints.in_company):
+        return prepare(take, earlier)
+    prepared = prepare(take, None, job.shows_progress)
+    key = prints.in_company if take.findings.is_in_company else prints.alone
+    save_estimates(job.folder / ESTIMATES, replace(prepared.estimated, key=key))
+    return prepared
+
+
+def _vote(prepared: Prepared) -> Vote:
+    take, _, estimated = prepared
+    frame_count = sum(estimate.body is not None for estimate in estimated.estimates)
+    return Vote(Wearer(participant_of(take), take.model.hash), estimated.mean_betas, frame_count)
 
 
 def _summary(result: Result) -> str:
     rows = touch_rows(result)
     parts = [f"{len(result.time_s)} frames", f"{len(rows)} touch{'' if len(rows) == 1 else 'es'}"]
+    if result.guessed:
+        parts[-1] += " guessed from the video"
+    is_excluded = result.status == Status.EXCLUDED
     counts = {
-        "doubtful": sum(bool(row.doubts) for row in rows),
+        "doubtful": sum(bool(row.doubts) and not row.review for row in rows),
+        "of the frames excluded": int(is_excluded.sum()),
         "of the frames with no body": int((~result.has_body).sum()),
-        "of the frames with contact unknown": int((result.contact == Contact.UNKNOWN).sum()),
+        "of the frames with contact unknown": int(((result.contact == Contact.UNKNOWN) & ~is_excluded).sum()),
     }
     parts += [f"{count} {what}" for what, count in counts.items() if count]
     return ", ".join(parts) + (f"; camera offset {result.camera_offset_note}" if result.signal_ohm.size else "")
@@ -96,10 +135,6 @@ def _unique_names(paths: list[tuple[str, ...]]) -> list[str]:
             if counts[names[index].lower()] > 1:
                 names[index] = "_".join(parts[-depth:])
     return names
-
-
-def _hashed(value: object) -> int:
-    return int.from_bytes(hashlib.sha256(repr(value).encode(errors="replace")).digest()[:8])
 
 
 def _stem(path: Path) -> str:

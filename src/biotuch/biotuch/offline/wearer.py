@@ -37,6 +37,7 @@ def choose_wearer(take: Take, contacts: Contacts, people: Sequence[Estimates], s
     """The wearer's index. Each person has an estimate for every frame. Where the signal does not tell, the nearest."""
     if len(people) == 1:
         return 0
+    take.findings.is_in_company = True
     stamps_ns = np.array([estimate.stamp_ns for estimate in people[0]])
     readings = _readings(take, contacts, stamps_ns)
     nearnesses = [nearness_to_skin(take.model, estimates) for estimates in people]

@@ -58,6 +58,18 @@ class DoubtTuning:
 TUNING = DoubtTuning()
 
 
+def checks() -> list[str]:
+    """All that can make a touch doubtful."""
+    lasting = (reason for flag, reason in _OF_TOUCH.items() if flag is not Doubt.JUMPS)
+    return [
+        *(f"On {TUNING.usual_share:.0%} of its frames or more, {reason}." for reason in lasting),
+        f"On any frame, {_OF_TOUCH[Doubt.JUMPS]}.",
+        f"Over {TUNING.unclosed_share:.0%} of its frames could not be closed.",
+        f"It lasts under {TUNING.brief_s:g} s.",
+        "Contact is unknown just before or after it.",
+    ]
+
+
 def touch_reasons(flags: int) -> list[str]:
     """The reasons for a value of `doubts`."""
     return [reason for flag, reason in _OF_TOUCH.items() if flags & flag]
@@ -76,7 +88,8 @@ def doubts_of_contact(result: Result, start: int, stop: int) -> list[str]:
         for status, reason in _OF_STATUS.items()
         if counts[status] > TUNING.unclosed_share * (stop - start)
     ]
-    if (result.contact[max(start - 1, 0) : stop + 1] == Contact.UNKNOWN).any():
+    with_ends = slice(max(start - 1, 0), stop + 1)
+    if ((result.contact[with_ends] == Contact.UNKNOWN) & (result.status[with_ends] != Status.EXCLUDED)).any():
         doubts.append("contact is unknown at one end")
     if result.time_s[stop - 1] - result.time_s[start] + 1 / result.fps < TUNING.brief_s:
         doubts.append("it is very brief")

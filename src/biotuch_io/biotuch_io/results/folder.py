@@ -9,15 +9,17 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Frame
 
 from biotuch_io.atomic import sole_writer
+from biotuch_io.results.estimate_cache import ESTIMATES
+from biotuch_io.results.labels_file import LABELS, REPLACED_LABELS
 from biotuch_io.results.result import POSES, Result, read_keys, save_result
 from biotuch_io.results.touch_table import TOUCHES, write_touch_table
-from biotuch_io.settings import EXPORT_NAMES
+from biotuch_io.settings import DATA_CARD, EXPORT_NAMES
 
 REPORT = "report.html"
 EVALUATION = "evaluation.json"
 EVALUATION_PLOT = "evaluation.png"
 _DERIVED = (TOUCHES, REPORT, EVALUATION, EVALUATION_PLOT, *EXPORT_NAMES.values())
-FILE_NAMES = (POSES, *_DERIVED)
+FILE_NAMES = (POSES, ESTIMATES, LABELS, REPLACED_LABELS, *_DERIVED)
 
 
 def own_files(folder: Path) -> set[Path]:
@@ -31,11 +33,18 @@ def earlier_job(folder: Path, source: str) -> str | None:
     if not path.is_file():
         return None
     earlier = read_keys(path, ("job", "source"))
-    if _place(earlier.get("source", source)) != _place(source):
+    if not _may_be_same(earlier.get("source", source), source):
         raise BioTuchError(
-            f"'{path}' was made from another input, '{earlier['source']}': remove it, or choose another -o"
+            f"'{path}' was made from another input, '{earlier['source']}': remove its folder, or choose another -o"
         )
     return str(earlier.get("job", ""))
+
+
+def check_folder(folder: Path, source: str) -> None:
+    """Whether a result of this source may be saved there."""
+    if folder.is_file():
+        raise BioTuchError(f"'{folder}' is a file: name a folder")
+    earlier_job(folder, source)
 
 
 def is_complete(folder: Path, with_report: bool) -> bool:
@@ -47,13 +56,13 @@ def save_folder(
 ) -> Path:
     """Write a result and its table of touches, and with a `model` its report. Returns the path of poses.npz.
 
-    What was made from an earlier result is removed, unless that has the same `job` and this one is not `is_new`.
+    What was made from an earlier result is removed, unless that has the same `job` and labels, and this one is not
+    `is_new`.
     """
-    if folder.is_file():
-        raise BioTuchError(f"'{folder}' is a file: name a folder")
+    check_folder(folder, result.source)
     with sole_writer(folder):
         job = earlier_job(folder, result.source)
-        if job is not None and (is_new or not job or job != result.job):
+        if job is not None and (is_new or not job or job != result.job or _has_other_labels(folder, result)):
             _remove_derived(folder, result)
         save_result(folder / POSES, result)
         write_touch_table(folder / TOUCHES, folder.name, result)
@@ -64,14 +73,31 @@ def save_folder(
     return folder / POSES
 
 
+def _has_other_labels(folder: Path, result: Result) -> bool:
+    earlier = read_keys(folder / POSES, ["label_rows"])
+    return bool((earlier["label_rows"].tolist() if earlier else []) != result.label_rows.tolist())
+
+
 def _remove_derived(folder: Path, result: Result) -> None:
     """What was made from the earlier result would pass for the new one's."""
     inputs = {_place(result.source), _place(result.source_video)}
-    for path in (folder / name for name in _DERIVED):
-        if (path / "output.mp4").is_file() and (path / "results").is_dir() and not path.is_symlink():
+    for path in (folder / name for name in _DERIVED if name != TOUCHES):
+        if _is_our_export(path):
             shutil.rmtree(path)
         elif path.is_file() and _place(str(path)) not in inputs:
             path.unlink()
+
+
+def _is_our_export(path: Path) -> bool:
+    is_authors = (path / "output.mp4").is_file() and (path / "results").is_dir()
+    return (is_authors or (path / DATA_CARD).is_file()) and not path.is_symlink()
+
+
+def _may_be_same(source: str, other: str) -> bool:
+    """A result that was copied without its paths knows only its input's name."""
+    if Path(source).is_absolute() and Path(other).is_absolute():
+        return _place(source) == _place(other)
+    return Path(source).name == Path(other).name
 
 
 def _place(source: str) -> Path:

@@ -32,6 +32,24 @@ class PatchArrays(NamedTuple):
             patches.append(ContactPatch(side, part, region, self.patch_vertices[start:stop].copy()))
         return patches
 
+    def picked(self, spans: Array) -> "PatchArrays":
+        """For frames that have these (N, 2) spans among the patches, and without the patches that none of them has."""
+        patches, patch_spans = _gathered(spans)
+        places, vertex_spans = _gathered(self.patch_vertex_spans[patches])
+        return PatchArrays(patch_spans, self.patch_names[patches], vertex_spans, self.patch_vertices[places])
+
+    def with_rows(self, rows: slice, other: "PatchArrays") -> "PatchArrays":
+        """With the frames of `other` in place of these rows."""
+        spans = self.patch_spans.copy()
+        spans[rows] = other.patch_spans + len(self.patch_names)
+        both = PatchArrays(
+            spans,
+            np.concatenate([self.patch_names, other.patch_names]),
+            np.concatenate([self.patch_vertex_spans, other.patch_vertex_spans + len(self.patch_vertices)]),
+            np.concatenate([self.patch_vertices, other.patch_vertices]),
+        )
+        return both.picked(spans)
+
     def is_sound(self, frame_count: int) -> bool:
         """Whether the arrays fit together, so that `in_row` can read each of so many frames."""
         names, vertices = self.patch_names, self.patch_vertices
@@ -73,6 +91,13 @@ class PatchCollector:
 
 def _spans(edges: Array) -> Array:
     return np.column_stack([edges[:-1], edges[1:]])
+
+
+def _gathered(spans: Array) -> tuple[Array, Array]:
+    """Every index that these spans cover, in their order, and where each span lies among those."""
+    counts = spans[:, 1] - spans[:, 0]
+    edges = np.append(0, np.cumsum(counts))
+    return np.arange(edges[-1]) + np.repeat(spans[:, 0] - edges[:-1], counts), _spans(edges)
 
 
 def _are_spans(spans: Array, count: int, total: int) -> bool:

@@ -1,10 +1,12 @@
 """poses.npz: one input's refined bodies, readable without pickle."""
 
 import dataclasses
+import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -29,11 +31,16 @@ from biotuch_core.records import (
 from biotuch_core.signals import usual_rate_hz
 
 from biotuch_io.atomic import atomic_path
+from biotuch_io.results.labels_file import COLUMNS as LABEL_COLUMNS
 from biotuch_io.results.patch_arrays import PatchArrays, PatchCollector
 from biotuch_io.settings import USUAL_FPS
 
 POSES = "poses.npz"
+PATHS = ".paths.json"
+"""Beside poses.npz, where its inputs are. poses.npz itself is for sharing, and has only their names."""
+_PATH_KEYS = ("source", "source_video", "body_model_path")
 FORMAT_VERSION = 2
+PROMPT_COLUMNS = ("gesture", "category", "text", *HANDS)
 LABEL_KEYS = (*PatchArrays._fields, "doubts", "joint_doubts")
 """A result has all of these or none."""
 _ANGLE_STEP_RAD = 2.0**-14
@@ -41,6 +48,13 @@ _ANGLE_STEP_RAD = 2.0**-14
 
 
 _nothing = partial(np.zeros, 0)
+
+
+class Review(StrEnum):
+    """What a person has said of a frame. Unreviewed frames have an empty text."""
+
+    ACCEPTED = "accepted"
+    CORRECTED = "corrected"
 
 
 @dataclass
@@ -74,6 +88,13 @@ class Result:
     estimate_betas: Array = field(default_factory=_nothing)
     frame_betas: Array = field(default_factory=_nothing)
     expression: Array = field(default_factory=_nothing)
+    sensed_contact: Array = field(default_factory=_nothing)
+    review: Array = field(default_factory=_nothing)
+    label_rows: Array = field(default_factory=_nothing)
+    prompt: Array = field(default_factory=_nothing)
+    prompts: Array = field(default_factory=_nothing)
+    prompt_redone: Array = field(default_factory=_nothing)
+    participant: str = ""
     camera_matrix: Array = field(default_factory=_nothing)
     distortion: Array = field(default_factory=_nothing)
     image_size: Array = field(default_factory=_nothing)
@@ -82,12 +103,15 @@ class Result:
     signal_ohm: Array = field(default_factory=_nothing)
     note_time_s: Array = field(default_factory=_nothing)
     notes: Array = field(default_factory=_nothing)
+    warnings: Array = field(default_factory=_nothing)
     start_ns: int = 0
     camera_offset_s: float = 0.0
     camera_offset_note: str = ""
     method: str = "ours"
     causal: bool = False
+    refiner_settings: str = "{}"
     simulated: bool = False
+    guessed: bool = False
     source: str = ""
     source_fps: float = 30.0
     source_topics: str = ""
@@ -125,11 +149,22 @@ class Result:
         return np.asarray(~is_unseen & self.has_body[rows, None])
 
     @property
+    def reviews(self) -> Array:
+        """(T,): `review`, which is all empty in a result without it."""
+        return self.review if self.review.size else np.full(len(self.time_s), "")
+
+    def prompt_in(self, row: int) -> dict[str, str]:
+        """What the participant had been asked to do, by `PROMPT_COLUMNS`. The texts are empty if nothing."""
+        if not self.prompt.size or self.prompt[row] < 0:
+            return dict.fromkeys(PROMPT_COLUMNS, "")
+        return dict(zip(PROMPT_COLUMNS, self.prompts[self.prompt[row]].tolist(), strict=True))
+
+    @property
     def frame_numbers(self) -> Array:
         """(T,): `frame`, or for a truth without it, the rows' own numbers."""
         return self.frame if self.frame.size else np.arange(len(self.time_s))
 
-    @property
+    @cached_property
     def fps(self) -> float:
         return usual_rate_hz(self.time_s) if len(self.time_s) > 1 else USUAL_FPS
 
@@ -205,8 +240,13 @@ def _store(body: Body | None, pose: Array, trans: Array, betas: Array) -> None:
 
 
 def save_result(path: Path, result: Result) -> None:
+    values = {key.name: getattr(result, key.name) for key in dataclasses.fields(Result)}
+    paths = {key: values[key] for key in _PATH_KEYS}
     with atomic_path(path) as unfinished:
-        np.savez_compressed(unfinished, **{key.name: getattr(result, key.name) for key in dataclasses.fields(Result)})
+        np.savez_compressed(unfinished, **values | {key: Path(text).name for key, text in paths.items()})
+        if any(paths.values()):
+            with atomic_path(path.with_name(PATHS)) as unfinished_paths:
+                unfinished_paths.write_text(json.dumps(paths, indent=1) + "\n")
 
 
 def result_path(path: Path) -> Path:
@@ -223,7 +263,19 @@ def read_keys(path: Path, names: Iterable[str]) -> dict[str, Any]:
             arrays = {name: file[name] for name in names if name in file}
     except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise BioTuchError(f"'{path}' is damaged, or not a result of 'biotuch refine' ({error})") from None
-    return {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    values = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    return values | _whole_paths(path.with_name(PATHS), values)
+
+
+def _whole_paths(file: Path, values: dict[str, Any]) -> dict[str, str]:
+    """For each of the `values` that names an input, its path, if `file` has that."""
+    if not (values.keys() & _PATH_KEYS and file.is_file()):
+        return {}
+    try:
+        paths = json.loads(file.read_text())
+        return {key: paths[key] for key in _PATH_KEYS if Path(paths[key]).name == values.get(key)}
+    except (ValueError, KeyError, TypeError):
+        raise BioTuchError(f"'{file}' is damaged: remove it, and refine again") from None
 
 
 def load_result(path: Path) -> Result:
@@ -237,6 +289,7 @@ def load_result(path: Path) -> Result:
             or result.poses.shape[1:] != (3 * JOINT_COUNT,)
             or not result.has_body.any()
             or (result.is_labelled and not _has_sound_labels(result))
+            or not _has_sound_study(result)
         ):
             raise TypeError("its arrays do not fit together, or hold no body")
     except (TypeError, AttributeError) as error:
@@ -249,6 +302,17 @@ def _has_sound_labels(result: Result) -> bool:
     has_sizes = result.doubts.shape == (count,) and result.joint_doubts.shape == (count, JOINT_COUNT)
     are_flags = all(flags.dtype.kind in "iu" for flags in (result.doubts, result.joint_doubts))
     return has_sizes and are_flags and result.patch_arrays.is_sound(count)
+
+
+def _has_sound_study(result: Result) -> bool:
+    by_frame = (result.sensed_contact, result.review, result.prompt)
+    tables = ((result.prompts, PROMPT_COLUMNS), (result.label_rows, LABEL_COLUMNS))
+    return bool(
+        all(array.shape in ((0,), result.time_s.shape) for array in by_frame)
+        and all(array.shape[1:] == (len(columns),) for array, columns in tables if array.size)
+        and (not result.prompt.size or result.prompt.dtype.kind == "i")
+        and (result.prompt < min(len(result.prompts), len(result.prompt_redone))).all()
+    )
 
 
 def model_for(result: Result, path: Path, chosen: str) -> BodyModel:

@@ -14,6 +14,18 @@ _REAL = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 COMPLEX = re.compile(rf"\(?([-+]?{_REAL})([-+]{_REAL})[ij]\)?", re.I)
 _FULL_WIDTH = {ord(character) + 0xFEE0: character for character in "0123456789+-.:/"}
 _DELIMITERS = "\t;|, "
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+"""A spreadsheet would run a cell that begins so, but for the apostrophes."""
+
+
+def as_text_cell(text: str) -> str:
+    """Somebody's text, as a cell that no spreadsheet runs."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_text_cell(cell: str) -> str:
+    """The inverse of `as_text_cell`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def with_ascii_digits(text: str) -> str:

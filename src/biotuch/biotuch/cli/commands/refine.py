@@ -3,6 +3,9 @@
 An input is a bag, a video, a folder of frames, another tool's estimates, or an AMASS-style npz. Its signal, contacts
 and calibration are looked for as NAME.csv, NAME.json and NAME.yaml, and in a folder also as impedance.csv,
 contact.json and camera.yaml. Run the same command again to carry on after an interruption.
+
+A labels file has the columns first_frame,last_frame,contact,left,right. contact is touch, free or exclude; left and
+right are regions joined by +, or none, or empty. Labels are kept with the result, and hold when it is refined again.
 """
 
 import argparse
@@ -21,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--contacts", metavar="FILE", help="or else a JSON list of the frames in contact")
     parser.add_argument("--camera", metavar="FILE", help="the camera's ROS calibration file")
     parser.add_argument("--video", metavar="FILE", help="the video that another tool's estimates were made from")
-    parser.add_argument("--force", action="store_true", help="refine again what is already done")
+    parser.add_argument("--labels", metavar="FILE", help="a table that sets, clears or excludes frames of one input")
+    parser.add_argument("--force", action="store_true", help="estimate and refine again what is already done")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="inputs to work on at once (default 1)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which must see the files")
     parser.add_argument("--no-report", action="store_true", help="write no report.html")
@@ -36,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
         contacts=args.contacts,
         camera=args.camera,
         video=args.video,
+        labels=args.labels,
         force=args.force,
         jobs=args.jobs,
         scheduler=args.scheduler,

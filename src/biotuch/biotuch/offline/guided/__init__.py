@@ -1,0 +1,1 @@
+"""Refining as labels and prompts say, on one shape for each participant, and correcting a saved result."""

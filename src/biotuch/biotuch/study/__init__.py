@@ -1,0 +1,1 @@
+"""All the results in one folder: their review, their summary, and the training set that they make."""
