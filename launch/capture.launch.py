@@ -1,8 +1,8 @@
 """The live graph. `ros2 launch biotuch capture.launch.py --show-args` lists its arguments."""
 
-from biotuch.live.graph import capture_arguments, capture_graph
+from biotuch.live.graph import capture_arguments
 from biotuch.live.ros.launching import launch_description
 
 
 def generate_launch_description():
-    return launch_description(capture_arguments(), capture_graph)
+    return launch_description(__file__, "capture", capture_arguments())

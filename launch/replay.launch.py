@@ -1,8 +1,8 @@
 """A bag, played through the live graph: `ros2 launch biotuch replay.launch.py bag:=BAG`."""
 
-from biotuch.live.graph import replay_arguments, replay_graph
+from biotuch.live.graph import replay_arguments
 from biotuch.live.ros.launching import launch_description
 
 
 def generate_launch_description():
-    return launch_description(replay_arguments(), replay_graph)
+    return launch_description(__file__, "replay", replay_arguments())

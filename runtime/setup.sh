@@ -108,7 +108,7 @@ export_environment() {
     packages+=$root/runtime/stand_ins/python:
     export ROS_DISTRO=jazzy ROS_VERSION=2 ROS_PYTHON_VERSION=3
     export AMENT_PREFIX_PATH=$venv${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH} CMAKE_PREFIX_PATH=$venv
-    # These topics carry video of people: stay on this machine unless told otherwise.
+    # For other programs that ./run exec starts. The graph's own nodes go by network:=.
     export ROS_AUTOMATIC_DISCOVERY_RANGE=${ROS_AUTOMATIC_DISCOVERY_RANGE:-LOCALHOST}
   fi
   export VIRTUAL_ENV=$venv PATH=$venv/bin:$root/install/bin:$PATH

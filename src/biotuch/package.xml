@@ -28,6 +28,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-platformdirs</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>

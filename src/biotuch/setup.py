@@ -14,5 +14,11 @@ setup(
         ("share/biotuch/launch", [str(path) for path in Path("launch").glob("*.*")]),
         ("share/biotuch/config", [str(path) for path in Path("config").glob("*.*")]),
     ],
-    entry_points={"console_scripts": ["session_node = biotuch.live.session_node:main"]},
+    entry_points={
+        "console_scripts": [
+            "biotuch = biotuch.cli:main",
+            "plan_graph = biotuch.live.planning:main",
+            "session_node = biotuch.live.session_node:main",
+        ]
+    },
 )

@@ -9,8 +9,6 @@
   <exec_depend>biotuch_body</exec_depend>
   <exec_depend>biotuch_core</exec_depend>
   <exec_depend>biotuch_msgs</exec_depend>
-  <exec_depend>python3-av</exec_depend>
-  <exec_depend>python3-charset-normalizer</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
@@ -18,8 +16,7 @@
   <exec_depend>python3-pandas</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <exec_depend>python3-zstandard</exec_depend>
-  <!-- From PyPI, at the versions in runtime/*.lock: filelock, mcap, pygltflib, rosbags -->
+  <!-- From PyPI, at the versions in runtime/*.lock: av, charset-normalizer, filelock, mcap, pygltflib, rosbags, zstandard -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -69,6 +69,18 @@ class TestKills:
         wait_for(lambda: probe.messages(topics.TOUCH), "a touch", 60)
         no_touch_was_invented(probe)
 
+    @pytest.mark.parametrize("fault", ["the camera stops", "the refiner is killed"])
+    def test_a_touch_that_is_cut_short_still_ends(self, running, fault):
+        capture, probe = running
+        (began,) = probe.wait_for_new(topics.TOUCH, lambda event: event.began)
+        with capture.frozen("estimator"):
+            if fault == "the refiner is killed":
+                capture.kill("refiner")
+            wait_for(lambda: not probe.messages(topics.TOUCH)[-1].began, "the touch to end", 60)
+        ended = probe.messages(topics.TOUCH)[-1]
+        assert ended.touch.hand == began.touch.hand
+        assert 0 <= stamp_of(ended) - stamp_of(began) < 2 * NS_PER_S
+
     def test_killing_the_supervisor_leaves_no_child_and_closes_the_bag(self, running):
         capture, _ = running
         capture.process.kill()
@@ -78,15 +90,20 @@ class TestKills:
         assert "Traceback" not in capture.output
 
 
-def test_a_killed_camera_rejoins_its_video(tmp_path):
+def test_a_killed_camera_rejoins_its_video_and_its_list_of_contacts(tmp_path):
     with VideoWriter(tmp_path / "video.mp4", 10) as video:
         for index in range(10):
             video.write(Frame(index * NS_PER_S // 10, np.zeros((48, 64, 3), np.uint8)))
-    arguments = (f"camera:={tmp_path}/video.mp4", "loop:=true", "sensor:=none", "estimator:=topic")
-    with Capture(*arguments) as capture, Probe(capture.namespace, [topics.CAMERA_INFO]) as probe:
+    (tmp_path / "list.json").write_text("[3, 4, 5]")
+    arguments = (f"camera:={tmp_path}/video.mp4", f"contacts:={tmp_path}/list.json", "loop:=true", "estimator:=topic")
+    with Capture(*arguments) as capture, Probe(capture.namespace, [topics.CAMERA_INFO, topics.CONTACT]) as probe:
         probe.wait_until_started()
         capture.kill("camera")
         since_ns = time.time_ns()
         (info,) = probe.wait_for_new(topics.CAMERA_INFO, lambda info: stamp_of(info) > since_ns)
-    frames = (stamp_of(info) - stamp_of(probe.messages(topics.SCHEDULE)[0])) * 10 / NS_PER_S
+        states = probe.wait_for_new(topics.CONTACT, count=10)
+    start_ns = stamp_of(probe.messages(topics.SCHEDULE)[0])
+    frames = (stamp_of(info) - start_ns) * 10 / NS_PER_S
     assert frames == pytest.approx(round(frames), abs=0.01)
+    for state in states:
+        assert state.contact == (round((stamp_of(state) - start_ns) * 10 / NS_PER_S) % 10 in (3, 4, 5))

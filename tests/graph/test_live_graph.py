@@ -125,6 +125,7 @@ def test_outside_drivers_are_heard_or_told_what_is_wrong():
         assert (body.header.frame_id, body.contact, body.status) == ("their_camera", Contact.UNKNOWN, "no_person")
 
 
-def test_under_ros2_launch():
+@pytest.mark.parametrize("name", ["capture", "replay"])
+def test_under_ros2_launch(name):
     pytest.importorskip("launch_ros", reason="ROS 2 from PyPI has no launch")
-    subprocess.run(["launch_test", Path(__file__).parents[1] / "launch/capture_launch.py"], check=True)
+    subprocess.run(["launch_test", Path(__file__).parents[1] / f"launch/{name}_launch.py"], check=True)

@@ -1,7 +1,9 @@
 """Recording and replay, on the real graph."""
 
 import json
+import re
 import resource
+import shutil
 import time
 from pathlib import Path
 
@@ -57,6 +59,7 @@ def test_simulate_record_replay_refine_evaluate_and_export(bag, tmp_path, model)
 
     with Capture(replay=bag) as replay, Probe(replay.namespace) as probe:
         assert replay.process.wait(START_S) == 0
+        assert not re.search("silent|another clock|Traceback", replay.output)
     assert set(touches(probe)) == {("right", "face")}
     replayed = probe.messages(topics.REFINED)
     assert {stamp_of(body) for body in replayed} <= {frame.stamp_ns for frame in open_bag(bag).frames()}
@@ -152,6 +155,16 @@ class TestRecorder:
         assert "cannot record to" in probe.call(StartRecording, "start_recording", folder=f"{tmp_path}/file/x").message
         assert not probe.call(StopRecording, "stop_recording").success
         assert not probe.call(AddNote, "add_note", text="lost").success
+        assert "no '/'" in probe.call(StartRecording, "start_recording", name="../up").message
+
+    def test_a_take_whose_folder_has_gone_says_so_and_goes_on(self, running, tmp_path):
+        _, probe = running
+        bag = probe.call(StartRecording, "start_recording", folder=str(tmp_path), name="first try").bag
+        shutil.rmtree(tmp_path / "first try")
+        probe.wait_until_said("recorder", "folder was moved or removed")
+        wait_for(lambda: "images" in probe.figures("recorder")["holds"], "images in the new bag")
+        assert "folder was moved or removed" in probe.call(StopRecording, "stop_recording").message
+        assert open_bag(Path(bag)).signal().blocks
 
     def test_after_a_kill_the_recording_carries_on_in_the_same_bag(self, running, tmp_path):
         capture, probe = running
@@ -160,6 +173,7 @@ class TestRecorder:
         killed_ns = time.time_ns()
         capture.kill("recorder")
         probe.wait_for_new(topics.DIAGNOSTICS, lambda message: message.status[0].name.endswith("recorder"), count=2)
+        probe.wait_until_said("recorder", "the recorder restarted")
         assert probe.call(StopRecording, "stop_recording").bag == str(tmp_path / "bag")
         stamps_ns = np.array([stamp_of(block) for block in Bag(tmp_path / "bag").messages(IMPEDANCE)])
         assert killed_ns - stamps_ns[stamps_ns < killed_ns].max() < MOST_LOST_NS

@@ -83,7 +83,7 @@ class Probe:
     def wait_until_started(self):
         wait_for(lambda: self.heard[topics.SCHEDULE], "every node to be ready", START_S)
 
-    def call(self, service_class, name, **fields):
+    def call(self, service_class, name, /, **fields):
         client = self.node.create_client(service_class, name)
         assert client.wait_for_service(30), f"{name} is not there"
         future = client.call_async(service_class.Request(**fields))

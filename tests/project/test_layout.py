@@ -11,8 +11,6 @@ import pytest
 PACKAGES = sorted(path.parent for path in (Path(__file__).resolve().parents[2] / "src").glob("*/setup.py"))
 ROS = {"ament_index_python", "cv_bridge", "launch", "launch_ros", "message_filters", "rcl_interfaces", "rclpy"}
 ROSDEP = {
-    "av": "python3-av",
-    "charset_normalizer": "python3-charset-normalizer",
     "cv2": "python3-opencv",
     "jinja2": "python3-jinja2",
     "matplotlib": "python3-matplotlib",
@@ -26,7 +24,6 @@ ROSDEP = {
     "serial": "python3-serial",
     "tqdm": "python3-tqdm",
     "yaml": "python3-yaml",
-    "zstandard": "python3-zstandard",
 }
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from biotuch_body.settings import BodyModelSettings
 from biotuch_core.errors import BioTuchError
 from biotuch_core.frame_names import DEFAULT_NAMESPACE
+from biotuch_core.live.network import NETWORK
 from biotuch_core.settings import Settings, setting
 from biotuch_detector.settings import METHODS as DETECTORS
 from biotuch_detector.settings import DetectorSettings
@@ -25,6 +26,8 @@ class GraphSettings(Settings):
     viewer: str = setting("auto", "Serve the browser view; 'auto' does unless RViz opens", choices=_SWITCH)
     params_file: str = setting("", "A ROS parameter file for the nodes. Arguments override it")
     namespace: str = setting(DEFAULT_NAMESPACE, "The namespace of the nodes and their topics")
+    network: str = setting(NETWORK.default, NETWORK.meaning, choices=NETWORK.choices)
+    use_sim_time: bool = setting(False, "Take the time from /clock, as a simulator or `ros2 bag play --clock` gives it")
 
     def __post_init__(self) -> None:
         super().__post_init__()

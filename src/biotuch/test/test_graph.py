@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,8 @@ def parameters(**arguments):
         ({}, {"sim"}),
         ({"sensor": "sim", "camera": "sim"}, {"camera"}),
         ({"sensor": "none", "camera": "topic"}, {"sim", "sensor", "camera"}),
+        ({"sensor": "vision"}, {"sim", "sensor", "detector"}),
+        ({"camera": str(EXAMPLE), "contacts": str(EXAMPLE)}, {"sim", "sensor", "detector"}),
         ({"estimator": "topic"}, {"sim", "estimator", "camera"}),
     ],
 )
@@ -32,6 +35,16 @@ def test_the_simulated_wearable_is_read_by_the_real_driver():
     nodes = parameters(sensor="sim", camera="sim")
     assert nodes["sensor"]["port"] == nodes["sim"]["virtual_port"] != ""
     assert nodes["estimator"]["simulated"]
+
+
+def test_contacts_are_guessed_only_on_request_and_the_bag_says_so():
+    guessing = parameters(sensor="vision")
+    assert (parameters()["refiner"]["guesses_contacts"], guessing["refiner"]["guesses_contacts"]) == (False, True)
+    assert json.loads(guessing["recorder"]["graph_settings"])["sensor"] == "vision"
+
+
+def test_use_sim_time_reaches_every_node():
+    assert all(values["use_sim_time"] for values in parameters(use_sim_time="true").values())
 
 
 def test_arguments_override_the_parameter_file():
@@ -57,6 +70,8 @@ def test_no_two_settings_share_a_name():
         ("capture sensor:=mfia", "no default amplitude"),
         ("capture camera:=missing.mkv", "'missing.mkv' is not there"),
         ("capture body_model:=missing.npz", "'missing.npz' is not there"),
+        ("capture contacts:=misspelt.yaml", "with camera:=VIDEO alone"),
+        ("capture protocol:=misspelt.yaml", "no row names the columns"),
         ("capture namespace:=a-b", "namespace 'a-b'"),
         ("capture params_file:=misspelt.yaml", "did you mean 'camera_offset_s'"),
         ("detect missing.csv", "'missing.csv' is not there"),

@@ -54,8 +54,8 @@ class ViewerNode(BioTuchNode):
         self._open_streams = partial(Streams, self, self._health)
         self._streams: Streams | None = None
         self._rest_until_s = 0.0
-        self._drawing = self.create_timer(1 / settings.viewer_fps, self._draw, autostart=False)
-        self.create_timer(TUNING.tend_s, self._tend)
+        self._drawing = self.every(1 / settings.viewer_fps, self._draw, autostart=False)
+        self.every(TUNING.tend_s, self._tend)
         self.get_logger().info(f"watch at {self._server.url}")
 
     def figures(self) -> dict[str, str]:

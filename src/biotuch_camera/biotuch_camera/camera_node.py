@@ -1,12 +1,17 @@
-"""The camera's node: image_raw and camera_info from a device or a video file."""
+"""The camera's node: image_raw and camera_info from a device or a video file, and contacts from a list."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from biotuch_core.records import Camera, Frame
+from biotuch_core.errors import BioTuchError
+from biotuch_core.records import Camera, Contact, ContactState, Frame
+from biotuch_core.ros import topics
 from biotuch_core.ros.images import ImagePublisher
 from biotuch_core.ros.node import SIMULATOR_HINT, BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
+from biotuch_core.ros.topics import write
 from biotuch_io.calibration import read_calibration
+from biotuch_io.importers.numbered import read_contact_frames
 from biotuch_io.video import Video
 
 from biotuch_camera.settings import CameraSettings
@@ -38,11 +43,13 @@ class CameraNode(BioTuchNode):
         else:
             video = Video(settings.camera)
             self.file_length_s = video.duration_s
+            self._in_contact = _listed_frames(settings.contacts, video) if settings.contacts else None
+            self._contacts = self.publisher(topics.CONTACT) if settings.contacts else None
             self.work(lambda: self._play(video))
 
     def problem(self) -> str:
         if self._webcam and self._webcam.waiting_for:
-            hint = "" if self.meter.count else f". {SIMULATOR_HINT}"
+            hint = "" if self.meter.count else f". Plug it in, or choose another with camera:=NUMBER. {SIMULATOR_HINT}"
             return f"waiting for {self._webcam.waiting_for}{hint}"
         return "the calibration is for images of another shape, and is not used" if self._resized_badly else ""
 
@@ -64,14 +71,27 @@ class CameraNode(BioTuchNode):
                     return
                 if self.now_ns() - stamp_ns > TUNING.latest_ns:
                     self.meter.dropped += 1
-                else:
-                    self._publish(Frame(stamp_ns, frame.rgb))
+                    continue
+                if self._contacts and self._in_contact is not None:
+                    contact = Contact(video.number_of(frame.stamp_ns) in self._in_contact)
+                    self._contacts.publish(write.contact(ContactState(stamp_ns, contact)))
+                self._publish(Frame(stamp_ns, frame.rgb))
 
     def _publish(self, frame: Frame) -> None:
         height, width = frame.rgb.shape[:2]
         camera = self._camera.resized(width, height) if self._camera else Camera.guess(width, height)
         self._resized_badly = bool(self._camera and self._camera.calibrated) and not camera.calibrated
         self._images.publish(frame, camera)
+
+
+def _listed_frames(path: str, video: Video) -> set[int]:
+    numbers: set[int] = set(read_contact_frames(Path(path)).tolist())
+    if (last := max(numbers, default=0)) >= len(video.stamps_ns):
+        raise BioTuchError(
+            f"contacts '{path}' lists frame {last}, but '{video.path}' has {len(video.stamps_ns)} frames, "
+            "counted from 0: pass the list that belongs to this video"
+        )
+    return numbers
 
 
 def main() -> int:

@@ -10,6 +10,7 @@ from biotuch_core.settings import Settings, setting
 class CameraSettings(Settings):
     camera: str = setting("0", "A device number, a video file, 'sim', or 'topic' for any driver's image_raw")
     calibration: str = setting("", "The camera's ROS calibration file; empty to assume a 60 degree view")
+    contacts: str = setting("", "In place of a sensor: a JSON list of the video file's frames that are in contact")
     camera_width: int = setting(640, "The image width to ask a device for", "pixels", (64, 8192))
     camera_height: int = setting(480, "The image height to ask a device for", "pixels", (64, 8192))
     camera_fps: float = setting(30.0, "The frame rate to ask a device for", "Hz", (1, 240))

@@ -116,6 +116,7 @@ class MessageWriter:
             touch=self._touch(event.touch),
             simulated=bool(event.simulated),
             guessed=bool(event.guessed),
+            cut_short=bool(event.cut_short),
         )
 
     def prompt(self, prompt: Prompt) -> Any:
@@ -254,7 +255,8 @@ def read_refined(message: Any) -> RefinedBody:
 
 
 def read_touch_event(message: Any) -> TouchEvent:
-    return TouchEvent(stamp_of(message), message.began, _touch(message.touch), message.simulated, message.guessed)
+    touch = _touch(message.touch)
+    return TouchEvent(stamp_of(message), message.began, touch, message.simulated, message.guessed, message.cut_short)
 
 
 def read_prompt(message: Any) -> Prompt:

@@ -338,3 +338,5 @@ class TouchEvent:
     touch: Touch
     simulated: bool = False
     guessed: bool = False
+    cut_short: bool = False
+    """Whether the end was not seen. The stamp is then the last moment at which the touch is known to have held."""

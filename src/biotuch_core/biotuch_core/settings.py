@@ -111,3 +111,8 @@ def read_groups(groups: Iterable[type[Settings]], values: Mapping[str, str]) -> 
         if name not in known:
             raise unknown_name("option", name, known)
     return read
+
+
+@dataclass(frozen=True)
+class JournalWiring(Settings):
+    touch_file: str = setting("", "Where the touch events are kept, for nodes that restart")

@@ -99,3 +99,15 @@ class Meter:
 def _rate(earlier: _Tally, later: _Tally) -> str:
     elapsed_s = max(later.time_s - earlier.time_s, 1e-3)
     return f"{(later.total - earlier.total) / elapsed_s:.1f}"
+
+
+class Stopwatch:
+    """Adds up how far a clock has run forwards. Its steps back count for nothing."""
+
+    def __init__(self) -> None:
+        self._elapsed_ns = self._last_ns = 0
+
+    def elapsed_ns(self, now_ns: int) -> int:
+        self._elapsed_ns += max(0, now_ns - self._last_ns) if self._last_ns else 0
+        self._last_ns = now_ns
+        return self._elapsed_ns

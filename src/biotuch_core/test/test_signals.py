@@ -1,8 +1,8 @@
 from itertools import islice
 
 import numpy as np
+from biotuch_core.live.schedule import Schedule
 from biotuch_core.records import Contact
-from biotuch_core.schedule import Schedule
 from biotuch_core.signals import ContactTrack, even_blocks, live_blocks, sample_stamps_ns
 from biotuch_core.streams import Arrival, StampOrder
 from hypothesis import given

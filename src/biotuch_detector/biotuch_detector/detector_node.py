@@ -24,7 +24,7 @@ class DetectorNode(BioTuchNode):
         self._detector = Detector(declare_settings(self, DetectorSettings))
         self._states = self.publisher(topics.CONTACT)
         self._blocks = self.listen(topics.IMPEDANCE, self._take)
-        self._watchdog = self.create_timer(_CHECK_NS / NS_PER_S, self._check)
+        self._watchdog = self.every(_CHECK_NS / NS_PER_S, self._check)
         self._quiet_checks = 0
         self._signal_minus_host_ns: int | None = None
         self._previous_block_ns = 0

@@ -192,3 +192,13 @@ def test_a_later_pass_is_the_first_with_its_stamps_moved(whole):
     assert stamps_ns == [stamp_ns + playback.period_ns for stamp_ns in STAMPS_NS]
     assert [due_ns - 1000 for due_ns, _ in blocks] == stamps_ns
     assert stamps_ns[0] > STAMPS_NS[-1] + STEP_NS
+
+
+def test_takes_go_inside_a_folder_of_takes_and_a_name_goes_beside_a_bag(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for wanted in ("recordings", "", "study/", "study/"):
+        folder = record(new_bag_folder(wanted, prefix="P07_"), session(STAMPS_NS[:1]))
+        assert (folder.parent.name, folder.name[:6]) == (wanted.strip("/") or "recordings", "P07_20")
+    assert new_bag_folder("recordings", "warm-up") == tmp_path / "recordings" / "warm-up"
+    assert new_bag_folder(folder, "second") == tmp_path / "study" / "second"
+    assert {path.name for path in tmp_path.iterdir()} == {"recordings", "study"}

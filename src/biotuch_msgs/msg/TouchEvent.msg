@@ -6,3 +6,6 @@ Touch touch
 bool simulated
 # Whether contact is a guess from the video, with no sensor behind it.
 bool guessed
+# Whether the end was not seen, because the camera, the sensor or the refiner stopped. The stamp is then the last
+# moment at which the touch is known to have held.
+bool cut_short

@@ -45,10 +45,11 @@ _LAST_STAMP_NS = 2**31 * NS_PER_S - 1
 class Playback:
     """The graph's inputs, at the times when they were received. The graph works out the rest anew."""
 
-    def __init__(self, bag: Bag, with_estimates: bool) -> None:
+    def __init__(self, bag: Bag, with_estimates: bool, with_contacts: bool = True) -> None:
         self._bag = bag
-        sensor = IMPEDANCE if IMPEDANCE in bag.topics else CONTACT
-        wanted = [sensor, RAW_IMAGE, COMPRESSED_IMAGE, CAMERA_INFO]
+        wanted = [IMPEDANCE, RAW_IMAGE, COMPRESSED_IMAGE, CAMERA_INFO]
+        if with_contacts and IMPEDANCE not in bag.topics:
+            wanted.append(CONTACT)
         if with_estimates:
             wanted.append(ESTIMATE)
         self.kinds = [kind for kind in wanted if kind in bag.topics]

@@ -18,7 +18,8 @@ class PlayerNode(BioTuchNode):
     def __init__(self) -> None:
         super().__init__("player", "messages")
         settings, wiring = declare_settings(self, PlayerSettings), declare_settings(self, PlayerWiring)
-        self._playback = Playback(Bag(Path(settings.bag).expanduser(), settings.topics), wiring.plays_estimates)
+        bag = Bag(Path(settings.bag).expanduser(), settings.topics)
+        self._playback = Playback(bag, wiring.plays_estimates, wiring.plays_contacts)
         self._outputs = {topic.kind: self.publisher(topic) for topic in _PLAYED if topic.kind in self._playback.kinds}
         self._outputs[topics.PROMPT.kind] = self.publisher(topics.PROMPT)
         self.file_length_s = self._playback.period_ns / NS_PER_S

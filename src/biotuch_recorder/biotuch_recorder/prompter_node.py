@@ -39,7 +39,7 @@ class PrompterNode(BioTuchNode):
         for name, move in (("next", prompter.next), ("redo", prompter.redo), ("previous", prompter.back)):
             self.create_service(Trigger, f"{name}_prompt", partial(self._on_request, move))
         if self._period_ns:
-            self.create_timer(_TICK_S, self._advance_when_due)
+            self.every(_TICK_S, self._advance_when_due)
         self._announce()
 
     def _on_request(self, move: Callable[[int], None], _request: Any, response: Any) -> Any:

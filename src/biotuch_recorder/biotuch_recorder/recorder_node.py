@@ -1,7 +1,10 @@
 """The recorder's node: the whole graph into a rosbag2 bag, from the start or on request. Idle, it hears nothing."""
 
 import json
+import re
+import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +20,18 @@ from biotuch_recorder.settings import RecorderSettings, RecorderWiring
 if TYPE_CHECKING:
     from biotuch_recorder.ros.recording import Recording
 
-_COLLECT_S = 0.05
-"""Between the batches in which messages are fetched and written."""
-_DEFAULT_FOLDER = Path("recordings")
+
+@dataclass(frozen=True)
+class RecorderTuning:
+    collect_s: float = 0.05
+    """Between the batches in which messages are fetched and written."""
+    last_words_s: float = 0.25
+    """When the graph ends, how long the recorder waits for what the others say as they close."""
+    longest_name: int = 100
+    """The most characters in a take's name."""
+
+
+TUNING = RecorderTuning()
 
 
 class RecorderNode(BioTuchNode):
@@ -30,33 +42,38 @@ class RecorderNode(BioTuchNode):
         self._state = Path(wiring.state_file) if wiring.state_file else None
         self._recording: Recording | None = None
         self._trouble = ""
+        """What has gone wrong with the take, which is said until it is stopped or the next one begins."""
         self._notes = self.publisher(topics.NOTE)
-        self._timer = self.create_timer(_COLLECT_S, self._collect, autostart=False)
+        self._timer = self.every(TUNING.collect_s, self._collect, autostart=False)
         self.create_service(StartRecording, "start_recording", self._on_start)
         self.create_service(StopRecording, "stop_recording", self._on_stop)
         self.create_service(AddNote, "add_note", self._on_note)
         if self._state and self._state.exists():
-            self._carry_on(self._state.read_text())
+            self._carry_on(self._state.read_text(), "the recorder restarted, so the take has a gap of a few seconds")
         elif self._settings.record:
-            self._start("")
+            self._start()
 
     @property
     def _bag(self) -> str:
         return str(self._recording.bag.folder) if self._recording else ""
 
     def problem(self) -> str:
-        is_losing = self.meter.has_dropped_more()
-        return self._trouble or ("messages are missing from the recording" if is_losing else "")
+        return "; ".join(filter(None, [self._trouble, *(self._recording.problems() if self._recording else ())]))
 
     def figures(self) -> dict[str, str]:
-        return {"bag": self._bag}
+        if not self._recording:
+            return {"bag": ""}
+        elapsed_s = f"{self._recording.elapsed_s:.1f}"
+        return {"bag": self._bag, "elapsed_s": elapsed_s, "holds": str(self._recording.holdings)}
 
     def close(self) -> None:
+        if self._recording:
+            time.sleep(TUNING.last_words_s)
         self._stop()
 
     def _on_start(self, request: Any, response: Any) -> Any:
         try:
-            self._start(request.folder)
+            self._start(request.folder, _checked_name(request.name))
             response.success, response.message = True, f"recording to {self._bag}"
         except BioTuchError as error:
             response.message = str(error)
@@ -65,9 +82,7 @@ class RecorderNode(BioTuchNode):
 
     def _on_stop(self, _request: Any, response: Any) -> Any:
         response.bag = self._bag
-        self._stop()
-        response.success = bool(response.bag) and not self._trouble
-        response.message = self._trouble or (f"saved {response.bag}" if response.bag else "nothing is being recorded")
+        response.success, response.message = self._stop()
         return response
 
     def _on_note(self, request: Any, response: Any) -> Any:
@@ -77,25 +92,28 @@ class RecorderNode(BioTuchNode):
             self._notes.publish(topics.NOTE.message_class(header=write.header(self.now_ns()), text=request.text))
         return response
 
-    def _start(self, wanted: str) -> None:
-        from biotuch_io.bags.bag_writer import dated_name, new_bag_folder  # an idle recorder loads nothing
+    def _start(self, folder: str = "", name: str = "") -> None:
+        from biotuch_io.bags.bag_writer import TAKES_FOLDER, new_bag_folder  # an idle recorder loads nothing
 
         if self._recording:
             raise BioTuchError(f"already recording to {self._bag}: stop that first")
-        folder = Path(wanted or self._settings.record or _DEFAULT_FOLDER / dated_name())
+        wanted = f"{folder}/" if folder and name else folder or self._settings.record or TAKES_FOLDER
+        participant = re.sub(r"[^\w-]", "", self._graph_settings.get("participant", ""))
         try:
-            self._open(new_bag_folder(folder))
+            self._open(new_bag_folder(wanted, name, prefix=participant and f"{participant}_"))
         except (OSError, ValueError, RuntimeError) as error:  # the last two are pathlib's, for a name that is no path
             cause = error.strerror if isinstance(error, OSError) else error
-            raise BioTuchError(f"cannot record to '{folder}': {cause}. Choose another folder") from None
+            raise BioTuchError(f"cannot record to '{wanted}': {cause}. Choose another folder") from None
 
-    def _carry_on(self, bag: str) -> None:
-        """Opens the bag that was being written before a restart. A failure here must not end the graph."""
+    def _carry_on(self, bag: str, trouble: str) -> None:
+        """Opens again the bag that was being written, if one was. A failure here must not end the graph."""
         try:
             if bag:
+                Path(bag).mkdir(parents=True, exist_ok=True)
                 self._open(Path(bag))
+                self._trouble = trouble
         except OSError as error:
-            self._trouble = f"the recording could not carry on: {one_line(error)}"
+            self._trouble = f"recording has stopped, and could not carry on: {one_line(error)}"
 
     def _open(self, folder: Path) -> None:
         from biotuch_recorder.ros.recording import Recording
@@ -108,24 +126,36 @@ class RecorderNode(BioTuchNode):
         self.get_logger().info(f"recording to {folder}")
 
     def _collect(self) -> None:
-        if self._recording:
-            try:
-                if self.schedule:
-                    self._recording.bag.update_settings({"start_ns": self.schedule.start_ns})
-                self._recording.collect()
-            except OSError as error:
-                self._give_up(self._recording, error)
-
-    def _stop(self) -> None:
-        self._collect()
         if recording := self._recording:
             try:
-                recording.bag.close()
+                if recording.bag.is_in_place:
+                    recording.collect()
+                else:
+                    self._replace(recording)
             except OSError as error:
                 self._give_up(recording, error)
-            else:
-                self.get_logger().info(f"saved {self._bag}")
-                self._forget(recording)
+
+    def _replace(self, recording: "Recording") -> None:
+        """A bag that was moved is finished where it now is."""
+        recording.bag.close()
+        self._forget(recording)
+        trouble = "the take's folder was moved or removed, with all that it held: recording goes on in a new one"
+        self._carry_on(str(recording.bag.folder), trouble)
+
+    def _stop(self) -> tuple[bool, str]:
+        """Whether a take was saved, and what to tell the operator."""
+        self._collect()
+        if not (recording := self._recording):
+            return False, self._trouble or "nothing is being recorded"
+        try:
+            is_kept, said = recording.finish()
+        except OSError as error:
+            self._give_up(recording, error)
+            return False, self._trouble
+        said, self._trouble = "; ".join(filter(None, (said, self._trouble))), ""
+        self.get_logger().info(said)
+        self._forget(recording)
+        return is_kept, said
 
     def _give_up(self, recording: "Recording", error: OSError) -> None:
         self._trouble = f"recording has stopped ({error.strerror}): {self._bag} holds what came before"
@@ -144,6 +174,15 @@ class RecorderNode(BioTuchNode):
         if self._state:
             with suppress(OSError):  # the disk may be full
                 self._state.write_text(self._bag)
+
+
+def _checked_name(name: str) -> str:
+    name = name.strip()
+    if "/" in name or name.startswith(".") or not name.isprintable() or len(name) > TUNING.longest_name:
+        raise BioTuchError(
+            f"a take's name is up to {TUNING.longest_name} characters, with no '/' and no '.' in front: choose another"
+        )
+    return name
 
 
 def main() -> int:

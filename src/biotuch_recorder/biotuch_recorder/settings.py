@@ -8,7 +8,9 @@ from biotuch_io.settings import InputSettings
 
 @dataclass(frozen=True)
 class RecorderSettings(Settings):
-    record: str = setting("", "Record from the start, to a bag of this name. Nothing is ever overwritten")
+    record: str = setting(
+        "", "Record from the start, to a bag of this name, or into this folder if it ends with / or is recordings"
+    )
     jpeg_quality: int = setting(90, "The quality at which raw images are recorded", limits=(10, 100))
 
 
@@ -40,3 +42,4 @@ class PlayerSettings(Settings):
 @dataclass(frozen=True)
 class PlayerWiring(Settings):
     plays_estimates: bool = setting(False, "Whether the bag's estimates stand in for the estimator")
+    plays_contacts: bool = setting(True, "Whether its contacts stand in for the detector, if it has no impedance")

@@ -2,6 +2,7 @@
 
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ pytest.importorskip("rclpy")
 import rclpy
 from biotuch_core.ros import topics
 from biotuch_core.ros.subscriber import Subscriber
-from biotuch_recorder.ros.tap import Taps
+from biotuch_recorder.ros.tap import Taps, UnnumberedLosses
 from live_graph import wait_for
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
@@ -49,11 +50,21 @@ def send_notes(publisher, count):
     time.sleep(SETTLE_S)
 
 
-@pytest.mark.parametrize("has_info", [True, False])
-def test_one_fetch_takes_all_that_waits_whatever_the_middleware_says_of_it(node, taps, monkeypatch, has_info):
-    if not has_info:
-        receive, nothing = Subscriber._receive, {"received_timestamp": 0, "publication_sequence_number": None}
-        monkeypatch.setattr(Subscriber, "_receive", lambda self, message, _: receive(self, message, nothing))
+def speak_as_cyclone(monkeypatch):
+    """rmw_cyclonedds numbers nothing, and gives the time at which a message is taken as that of its arrival."""
+    receive = Subscriber._receive
+
+    def as_cyclone(self, message, info):
+        unnumbered = {"publication_sequence_number": None, "reception_sequence_number": None}
+        receive(self, message, {**info, **unnumbered, "received_timestamp": time.time_ns()})
+
+    monkeypatch.setattr(Subscriber, "_receive", as_cyclone)
+
+
+@pytest.mark.parametrize("is_cyclone", [False, True])
+def test_one_fetch_takes_all_that_waits_whatever_the_middleware_says_of_it(node, taps, monkeypatch, is_cyclone):
+    if is_cyclone:
+        speak_as_cyclone(monkeypatch)
     tap, began_ns = taps.open(topics.NOTE, 100, raw=False), time.time_ns()
     send_notes(matched_publisher(node, topics.NOTE), 80)
     taps.fetch()
@@ -72,6 +83,24 @@ def test_what_finds_no_room_is_counted_once(node, taps):
         taps.fetch()
     assert len(list(tap.take())) + tap.newly_lost() == 26
     assert tap.newly_lost() == 0
+
+
+def test_without_sequence_numbers_a_full_queue_is_still_a_loss(node, taps, monkeypatch):
+    speak_as_cyclone(monkeypatch)
+    tap = taps.open(topics.NOTE, 10, raw=True)
+    send_notes(matched_publisher(node, topics.NOTE), 25)
+    taps.fetch()
+    assert (len(tap), tap.newly_lost() > 0, tap.newly_lost()) == (10, True, 0)
+
+
+def test_the_loss_from_a_steady_topic_is_counted_from_the_times_of_sending():
+    losses, start_ns = UnnumberedLosses(depth=10), time.time_ns()
+    for fetched, lost in ((range(5), 0), (range(5, 15), 0), (range(52, 62), 37), (range(100, 103), 37)):
+        for number in fetched:
+            losses.add(start_ns + number * 10_000_000)
+        assert losses.count() == lost
+    losses.hear_event(SimpleNamespace(total_count_change=3))
+    assert losses.count() == 40
 
 
 def test_a_flood_on_one_topic_neither_holds_up_a_fetch_nor_starves_another(node, taps, monkeypatch):

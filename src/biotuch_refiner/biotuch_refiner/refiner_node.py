@@ -2,50 +2,64 @@
 
 import dataclasses
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from biotuch_body.settings import BodyModelSettings
-from biotuch_core.messages import CAMERA_FRAME, read_estimate, read_prompt
+from biotuch_core.messages import CAMERA_FRAME, read_estimate, read_prompt, stamp_of
 from biotuch_core.prompts import prompt_at
-from biotuch_core.records import ANYTHING, ContactState, Prompt, Status
+from biotuch_core.records import ANYTHING, NS_PER_S, BodyEstimate, ContactState, Prompt, Status, TouchEvent
 from biotuch_core.ros import topics
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
 from biotuch_core.ros.topics import write
+from biotuch_core.ros.touch_journal import TouchJournal
+from biotuch_core.streams import Arrival, StampOrder
 
 from biotuch_refiner.ros.pairing import Pairing
-from biotuch_refiner.settings import PairingSettings, RefinerSettings
+from biotuch_refiner.settings import PairingSettings, RefinerSettings, RefinerWiring
 
 _CHECK_S = 0.05
 """The period of the timer that lets waiting estimates go when no message comes."""
 _KEPT_PROMPTS = 16
 """An estimate may be older than the latest few prompts."""
+_SILENCE_NS = NS_PER_S
+"""When no estimate has come for this long, the touches end."""
 
 
 class RefinerNode(BioTuchNode):
     def __init__(self) -> None:
         super().__init__("refiner", "bodies")
+        self._bodies = self.publisher(topics.REFINED)
+        self._touches = self.publisher(topics.TOUCH)
         # These take a second to load, which DDS can now spend on discovery.
         from biotuch_body.model import load_body_model
 
         from biotuch_refiner.live_refiner import Refiner, warm_up
-        from biotuch_refiner.touch_events import TouchTracker
+        from biotuch_refiner.touch_events import TouchTracker, missing_ends
 
         model = load_body_model(declare_settings(self, BodyModelSettings).body_model or None)
         self._refiner = Refiner(model, declare_settings(self, RefinerSettings))
         self._identity = {"body_model_name": model.name, "body_model_hash": model.hash}
         warm_up(model)
-        self._tracker = TouchTracker()
+        self._tracker, self._journal = TouchTracker(), TouchJournal(self)
+        self._ends_from_before = missing_ends(self._journal.events())
+        self._frame_id, self._refined_ns = CAMERA_FRAME, 0
         self._pairing = Pairing()
         self._set_offset(declare_settings(self, PairingSettings, self._set_offset))
         self._invalid = False
-        self._bodies = self.publisher(topics.REFINED)
-        self._touches = self.publisher(topics.TOUCH)
         self._prompts: deque[Prompt] = deque(maxlen=_KEPT_PROMPTS)
         self.listen(topics.PROMPT, lambda message: self._prompts.append(read_prompt(message)), steady=False)
-        self.listen(topics.CONTACT, self._take_contact)
-        self._estimates = self.listen(topics.ESTIMATE, self._take_estimate)
-        self._patience = self.create_timer(_CHECK_S, self._drain)
+        if declare_settings(self, RefinerWiring).guesses_contacts:
+            from biotuch_refiner.guessing import ContactGuesser
+
+            self._guesser, self._order = ContactGuesser(model), StampOrder()
+            self._guesses = self.publisher(topics.CONTACT)
+            self._estimates = self.listen(topics.ESTIMATE, self._guess_and_refine)
+        else:
+            self.listen(topics.CONTACT, self._take_contact)
+            self._estimates = self.listen(topics.ESTIMATE, self._take_estimate)
+        self._patience = self.every(_CHECK_S, self._drain)
 
     def problem(self) -> str:
         invalid = self._invalid
@@ -55,6 +69,9 @@ class RefinerNode(BioTuchNode):
     def figures(self) -> dict[str, str]:
         pairing = {"unpaired": str(self._pairing.unpaired), "camera_offset_s": str(self._pairing.camera_offset_s)}
         return pairing | self._identity
+
+    def close(self) -> None:
+        self._announce(self._tracker.end_all())
 
     def _set_offset(self, settings: PairingSettings) -> None:
         self._pairing.camera_offset_s = settings.camera_offset_s
@@ -68,22 +85,38 @@ class RefinerNode(BioTuchNode):
         self.meter.dropped = self._estimates.missed + self._pairing.stale
         self._drain()
 
+    def _guess_and_refine(self, message: Any) -> None:
+        self.meter.dropped = self._estimates.missed
+        if self._order.admit(stamp_of(message)) is not Arrival.STALE:
+            estimate = read_estimate(message)
+            state = ContactState(estimate.stamp_ns, self._guesser.step(estimate), estimate.simulated, guessed=True)
+            self._guesses.publish(write.contact(state))
+            self._refine(estimate, message.header.frame_id, state)
+
     def _drain(self) -> None:
         for message, state in self._pairing.ready(self.patience_ns()):
-            self._refine(message, state)
+            self._refine(read_estimate(message), message.header.frame_id, state)
+        if self.schedule and self.patience_ns() - self._refined_ns > _SILENCE_NS:
+            self._announce(self._tracker.end_all())
         self._patience.reset()
 
-    def _refine(self, message: Any, state: ContactState) -> None:
-        estimate = read_estimate(message)
+    def _refine(self, estimate: BodyEstimate, frame_id: str, state: ContactState) -> None:
         prompt = prompt_at(self._prompts, estimate.stamp_ns)
         refined = self._refiner.step(estimate, state.contact, prompt.expected if prompt else ANYTHING)
         refined = dataclasses.replace(refined, simulated=estimate.simulated or state.simulated, guessed=state.guessed)
-        frame_id = message.header.frame_id or CAMERA_FRAME
-        self._bodies.publish(write.refined(refined, frame_id))
-        for event in self._tracker.update(refined):
-            self._touches.publish(write.touch_event(event, frame_id))
+        self._frame_id, self._refined_ns = frame_id or CAMERA_FRAME, self.patience_ns()
+        self._bodies.publish(write.refined(refined, self._frame_id))
+        self._announce(self._tracker.update(refined))
         self._invalid |= refined.status is Status.INVALID_ESTIMATE
         self.meter.add()
+
+    def _announce(self, events: Iterable[TouchEvent]) -> None:
+        """The touches that were left open by this node's last life end first."""
+        ends, self._ends_from_before = self._ends_from_before, []
+        for event in (*ends, *events):
+            message = write.touch_event(event, self._frame_id)
+            self._journal.append(message)
+            self._touches.publish(message)
 
 
 def main() -> int:

@@ -35,3 +35,8 @@ class PairingSettings(Settings):
         "s",
         (-1.5, 1.5),
     )
+
+
+@dataclass(frozen=True)
+class RefinerWiring(Settings):
+    guesses_contacts: bool = setting(False, "Whether contact is guessed from the estimates, for want of a sensor")

@@ -55,3 +55,10 @@ def test_a_loop_does_not_jam_it_and_repeats_are_dropped():
     frames, contacts = stream(102, 4000, 32, 20), stream(0, 4100, 10, 30)
     again = [[(arrival + 4200, ms) for arrival, ms in messages] for messages in (frames, contacts)]
     assert run(frames * 2 + again[0], contacts * 2 + again[1]) == truth(frames) * 2
+
+
+@pytest.mark.parametrize("step_ms", [4, 8])
+@pytest.mark.parametrize("delay_ms", [5, 150])
+def test_estimates_that_come_faster_than_contacts_all_keep_theirs(step_ms, delay_ms):
+    frames = stream(102, 1500, step_ms, delay_ms)
+    assert run(frames, stream(0, 3000, 10, 30)) == truth(frames)

@@ -21,6 +21,8 @@ from biotuch_sensor.mfia.permit import use_permit
 from biotuch_sensor.ros.mfia_switch import describe_wait, serve_switch
 from biotuch_sensor.settings import MfiaSettings, MfiaWiring, SensorSettings
 
+_VISION_HINT = "With only a camera, sensor:=vision guesses contacts from the video"
+
 
 class SensorNode(BioTuchNode):
     def __init__(self) -> None:
@@ -36,7 +38,7 @@ class SensorNode(BioTuchNode):
             signal = _read_file(settings.impedance, layout)
             self.file_length_s = max(signal.end_ns, 1) / NS_PER_S
             self.work(lambda: self._play(signal))
-        elif settings.sensor != "none":
+        elif settings.sensor not in ("none", "vision"):
             is_mfia = settings.sensor == "mfia"
             device = self._open_mfia(mfia, wiring) if is_mfia else open_board(settings, self.now_ns)
             self._device = device
@@ -51,7 +53,7 @@ class SensorNode(BioTuchNode):
             return describe_wait(mfia, self.get_namespace())
         if self._device and self._device.waiting_for:
             never_seen = not self.meter.count and self._settings.sensor != "sim"
-            hint = f". {SIMULATOR_HINT}" if never_seen else ""
+            hint = f". {_VISION_HINT}. {SIMULATOR_HINT}" if never_seen else ""
             return f"waiting for {self._device.waiting_for}{hint}"
         if self._period_ns > 1.1 * NS_PER_S / SLOWEST_RATE_HZ:
             return f"the sensor is slower than the {SLOWEST_RATE_HZ} Hz that a touch needs"

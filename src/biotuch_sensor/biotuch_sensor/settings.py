@@ -10,8 +10,9 @@ from biotuch_core.settings import Settings, setting
 class SensorSettings(Settings):
     sensor: str = setting(
         "wearable",
-        "Where impedance comes from. With 'none', something else may publish it",
-        choices=("sim", "wearable", "max30001", "mfia", "file", "none"),
+        "Where impedance comes from. With 'none', something else may publish it. "
+        "With 'vision' there is none, and contacts are guessed from the video",
+        choices=("sim", "wearable", "max30001", "mfia", "file", "none", "vision"),
     )
     port: str = setting(
         "",

@@ -14,7 +14,7 @@ from biotuch_body.settings import BodyModelSettings
 from biotuch_bridge.settings import BridgeSettings, ViewerSettings
 from biotuch_camera.settings import CameraSettings
 from biotuch_core.errors import BioTuchError, existing_file
-from biotuch_core.settings import Setting, Settings, unknown_name
+from biotuch_core.settings import JournalWiring, Setting, Settings, unknown_name
 from biotuch_detector.settings import DetectorSettings
 from biotuch_estimator.settings import EstimatorSettings, EstimatorWiring
 from biotuch_io.settings import SignalLayout, StudySettings
@@ -26,7 +26,7 @@ from biotuch_recorder.settings import (
     RecorderSettings,
     RecorderWiring,
 )
-from biotuch_refiner.settings import PairingSettings, RefinerSettings
+from biotuch_refiner.settings import PairingSettings, RefinerSettings, RefinerWiring
 from biotuch_sensor.mfia.permit import grant_permit
 from biotuch_sensor.settings import MfiaSettings, MfiaWiring, SensorSettings
 from biotuch_sim.settings import SimSettings, SimWiring
@@ -54,14 +54,16 @@ PROGRAMS = {
     "detector": Program("biotuch_detector", (DetectorSettings,)),
     "camera": Program("biotuch_camera", (CameraSettings,)),
     "estimator": Program("biotuch_estimator", (BodyModelSettings, EstimatorSettings), (EstimatorWiring,)),
-    "refiner": Program("biotuch_refiner", (BodyModelSettings, PairingSettings, RefinerSettings)),
+    "refiner": Program(
+        "biotuch_refiner", (BodyModelSettings, PairingSettings, RefinerSettings), (RefinerWiring, JournalWiring)
+    ),
     "bridge": Program("biotuch_bridge", (BodyModelSettings, BridgeSettings)),
-    "viewer": Program("biotuch_bridge", (BodyModelSettings, ViewerSettings)),
+    "viewer": Program("biotuch_bridge", (BodyModelSettings, ViewerSettings), (JournalWiring,)),
     "sim": Program("biotuch_sim", (BodyModelSettings, SimSettings), (SimWiring,)),
     "player": Program("biotuch_recorder", (PlayerSettings,), (PlayerWiring,)),
     "prompter": Program("biotuch_recorder", (StudySettings, PrompterSettings), (PrompterWiring,)),
     "recorder": Program("biotuch_recorder", (RecorderSettings,), (RecorderWiring,)),
-    "session": Program("biotuch", (SessionSettings,), (SessionWiring,)),
+    "session": Program("biotuch", (SessionSettings,), (SessionWiring, JournalWiring)),
 }
 _CAPTURE_ONLY = {"sensor", "camera", "sim", "prompter"}
 _REPLAY_ONLY = {"player"}
@@ -78,12 +80,15 @@ class NodeSpec:
     arguments: tuple[str, ...] = ()
     restarts: bool = True
     """False for a window, which its user may close."""
+    is_needed: bool = True
+    """False for a view. The graph and its recording go on without one that cannot run."""
 
 
 @dataclass(frozen=True)
 class Graph:
     namespace: str
     nodes: tuple[NodeSpec, ...]
+    network: str
 
 
 def declared(*groups: type[Settings]) -> dict[str, Setting]:
@@ -108,6 +113,8 @@ def capture_graph(arguments: Mapping[str, str], scratch: Path) -> Graph:
     options, values = _resolve(arguments, capture_arguments())
     if "impedance" in values["sensor"]:
         values["sensor"].setdefault("sensor", "file")
+    if values["camera"].get("contacts"):
+        values["sensor"].setdefault("sensor", "none")
     sensor, camera = _group(SensorSettings, values["sensor"]), _group(CameraSettings, values["camera"])
     if options.estimator == "topic" and "camera" not in values["camera"]:
         camera = CameraSettings("topic")
@@ -119,13 +126,14 @@ def capture_graph(arguments: Mapping[str, str], scratch: Path) -> Graph:
         values["sensor"] |= {"permit_file": grant_permit(scratch)}
     values["sim"] |= {"virtual_port": port, "images": camera.camera == "sim"}
     values["estimator"] |= {"simulated": camera.camera == "sim"}
+    values["refiner"] |= {"guesses_contacts": sensor.sensor == "vision"}
     wanted = {
         "estimator": options.estimator == "mediapipe",
         "refiner": True,
         "sim": "sim" in (sensor.sensor, camera.camera),
         "camera": camera.camera not in ("sim", "topic"),
-        "sensor": sensor.sensor != "none",
-        "detector": True,
+        "sensor": sensor.sensor not in ("none", "vision"),
+        "detector": sensor.sensor != "vision" and not camera.contacts,
         "prompter": any(values["prompter"].get(name) for name in StudySettings.describe()),
     }
     values["prompter"] |= {"place_file": str(scratch / "prompt")}
@@ -147,15 +155,18 @@ def replay_graph(arguments: Mapping[str, str], scratch: Path) -> Graph:
     bag = Bag(Path(player.bag).expanduser(), player.topics)
     estimates_anew = options.estimator == "mediapipe" and bag.image_type is not None
     plays_estimates = not estimates_anew and ESTIMATE in bag.topics
-    playback = Playback(bag, plays_estimates)
+    guesses = bag.settings.get("sensor") == "vision"
+    playback = Playback(bag, plays_estimates, with_contacts=not guesses)
     for name, known in declared(PairingSettings, RefinerSettings).items():
         if name in bag.settings:
             values["refiner"].setdefault(name, known.parse(name, str(bag.settings[name])))
     _check_files({"body model": values["refiner"].get("body_model")})
-    values["player"] |= {"plays_estimates": plays_estimates}
+    values["player"] |= {"plays_estimates": plays_estimates, "plays_contacts": not guesses}
+    values["refiner"] |= {"guesses_contacts": guesses}
     values["estimator"] |= {"simulated": bag.is_simulated}
     values["session"] |= {"replay_rate": player.rate, "replay_start_ns": playback.start_ns}
-    wanted = {"estimator": estimates_anew, "refiner": True, "player": True, "detector": CONTACT not in playback.kinds}
+    detects = not guesses and CONTACT not in playback.kinds
+    wanted = {"estimator": estimates_anew, "refiner": True, "player": True, "detector": detects}
     return _assemble(options, [name for name, takes_part in wanted.items() if takes_part], values, scratch)
 
 
@@ -197,17 +208,29 @@ def _assemble(options: GraphSettings, names: list[str], values: dict[str, dict[s
     names.append("session")
     if options.viewer == "true" or (options.viewer == "auto" and not rviz):
         names.append("viewer")
-    nodes = [NodeSpec(name, PROGRAMS[name].package, f"{name}_node", values[name]) for name in names]
+    clock = {"use_sim_time": True} if options.use_sim_time else {}
+    nodes = []
+    for name in names:
+        program = PROGRAMS[name]
+        journal = {"touch_file": str(scratch / "touches")} if JournalWiring in program.wiring else {}
+        parameters = values[name] | journal | clock
+        nodes.append(NodeSpec(name, program.package, f"{name}_node", parameters, is_needed=name != "viewer"))
     if rviz:
-        nodes.append(NodeSpec("rviz", RVIZ, RVIZ, arguments=rviz_arguments(options.namespace), restarts=False))
-    return Graph(options.absolute_namespace, tuple(nodes))
+        nodes.append(NodeSpec("rviz", RVIZ, RVIZ, clock, rviz_arguments(options.namespace), False, is_needed=False))
+    return Graph(options.absolute_namespace, tuple(nodes), options.network)
 
 
 def _as_json(names: list[str], values: dict[str, dict[str, Any]]) -> str:
     """Defaults too, since a later release may have others."""
     groups = (_group(group, values[name]) for name in names for group in PROGRAMS[name].settings)
     settings = {name: value for group in groups for name, value in asdict(group).items()}
-    wiring = {"simulated": values["estimator"]["simulated"], "is_prompted": "is_prompted" in values["sim"]}
+    wiring = {
+        "simulated": values["estimator"]["simulated"],
+        "is_prompted": "is_prompted" in values["sim"],
+        "has_detector": "detector" in names,
+    }
+    if values["refiner"]["guesses_contacts"]:
+        settings["sensor"] = "vision"
     return json.dumps(settings | wiring)
 
 
@@ -221,9 +244,17 @@ def _check_inputs(sensor: SensorSettings, camera: CameraSettings, values: dict[s
         raise BioTuchError("sensor:=file and impedance:=FILE go together")
     if sensor.sensor == "mfia":
         _group(MfiaSettings, values["sensor"]).check_usable()
+    is_video = not camera.device and camera.camera not in ("sim", "topic")
+    if camera.contacts and not (is_video and sensor.sensor == "none"):
+        raise BioTuchError(
+            "contacts:=FILE lists a video's frames in place of a sensor: pass it with camera:=VIDEO alone"
+        )
+    if camera.contacts and values["refiner"].get("camera_offset_s"):
+        raise BioTuchError("contacts:=FILE is on the video's own clock: leave camera_offset_s at 0")
     files = {
+        "contacts": camera.contacts,
         "signal": sensor.impedance,
-        "video": "" if camera.device or camera.camera in ("sim", "topic") else camera.camera or ".",
+        "video": (camera.camera or ".") if is_video else "",
         "calibration": camera.calibration,
         "body model": values["refiner"].get("body_model"),
     }

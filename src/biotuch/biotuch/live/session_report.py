@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
-from biotuch_core.records import NS_PER_S, TouchEvent
+from biotuch_core.live.touch_log import TouchLog
+from biotuch_core.records import NS_PER_S, Prompt, TouchEvent
+from biotuch_core.words import clock, millimetres
 
-_MM_PER_M = 1000
 _NS_PER_MS = 1_000_000
 _LONGEST_LATENCY_MS = 5000
 
@@ -16,22 +17,26 @@ class SessionReport:
         self._latencies_ms = np.zeros(_LONGEST_LATENCY_MS + 1, np.int64)
         self._statuses: Counter[str] = Counter()
         self._figures: dict[str, Mapping[str, str]] = {}
-        self._touches = 0
-        self._simulated = False
+        self.touches = TouchLog()
+        self._simulated = self._guessed = False
 
     def touch_line(self, event: TouchEvent, start_ns: int) -> str:
-        touch = event.touch
-        line = f"{(event.stamp_ns - start_ns) / NS_PER_S:8.2f} s  {touch.hand} hand"
+        """Empty if the event adds nothing, as when the second of two hands joins their touch."""
+        if (logged := self.touches.add(event)) is None:
+            return ""
+        touch = logged.touch
+        line = f"{_time(event.stamp_ns, start_ns)}  {'one' if logged.is_hand_to_hand else touch.hand} hand"
+        region = "the other" if logged.is_hand_to_hand else touch.region
         if not event.began:
-            return f"{line} leaves {touch.region}"
-        self._touches += 1
-        gaps = f"gap {touch.gap_before_m * _MM_PER_M:.1f} mm -> {touch.gap_m * _MM_PER_M:.1f} mm"
-        return f"{line} touches {touch.region}: {gaps}" + " (simulated)" * event.simulated
+            return f"{line} {'is last seen on' if event.cut_short else 'leaves'} {region}"
+        gaps = f"gap {millimetres(touch.gap_before_m)} mm -> {millimetres(touch.gap_m)} mm"
+        return f"{line} touches {region}: {gaps}" + " (guessed)" * event.guessed + " (simulated)" * event.simulated
 
-    def add_body(self, latency_ns: int, status: str, simulated: bool) -> None:
+    def add_body(self, latency_ns: int, status: str, simulated: bool, guessed: bool) -> None:
         self._latencies_ms[min(max(0, round(latency_ns / _NS_PER_MS)), _LONGEST_LATENCY_MS)] += 1
         self._statuses[status] += 1
         self._simulated |= simulated
+        self._guessed |= guessed
 
     def add_figures(self, node: str, figures: Mapping[str, str]) -> None:
         if {"output", "count", "mean_rate_hz", "dropped"} <= figures.keys():
@@ -50,4 +55,15 @@ class SessionReport:
                 "  bodies: "
                 + ", ".join(f"{count / total:.0%} {status}" for status, count in self._statuses.most_common())
             )
-        return "\n".join([*lines, f"  touches: {self._touches}"])
+        return "\n".join([*lines, f"  touches: {self.touches.count}" + ", guessed from the video" * self._guessed])
+
+
+def prompt_line(prompt: Prompt, start_ns: int) -> str:
+    """Empty while nothing is asked."""
+    again = ", again" if prompt.is_redo else ""
+    line = f"{_time(prompt.stamp_ns, start_ns)}  prompt {prompt.number} of {prompt.count}{again}: {prompt.text}"
+    return line if prompt.number else ""
+
+
+def _time(stamp_ns: int, start_ns: int) -> str:
+    return f"{clock((stamp_ns - start_ns) / NS_PER_S):>8}"

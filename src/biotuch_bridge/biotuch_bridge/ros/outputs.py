@@ -36,7 +36,7 @@ class Outputs:
         self._estimates: Listener | None = None
         self._camera_frame = ""
         self._place_camera(write.header(node.now_ns(), optical_frame(node.get_namespace())))
-        node.create_timer(_CHECK_S, self._listen_as_needed)
+        node.every(_CHECK_S, self._listen_as_needed)
 
     def publish(self, header: Any, refined: RefinedBody) -> None:
         """Publishes one frame on every topic that has a listener. The small messages go first."""

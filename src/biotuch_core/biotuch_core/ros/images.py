@@ -80,7 +80,7 @@ class ImageListener:
         self._topic = topics.IMAGE
         self.listener = self._listen(self._topic)
         self._missed_before = 0
-        self._timer = node.create_timer(TUNING.choose_s, self._choose)
+        self._timer = node.every(TUNING.choose_s, self._choose)
 
     @property
     def missed(self) -> int:

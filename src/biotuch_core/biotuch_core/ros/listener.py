@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, qos_check_compatible
@@ -24,6 +24,13 @@ class ListenerTuning:
 
 
 TUNING = ListenerTuning()
+
+
+class Problem(NamedTuple):
+    text: str
+    """Empty if there is none."""
+    silent_node: str = ""
+    """The node that sends nothing, if that is the whole problem. Its own report then says why."""
 
 
 class Listener:
@@ -65,17 +72,18 @@ class Listener:
         latency_ns = int((self._node.graph_time_ns(self._sent_ns) - stamp_of(self._latest)) / self._node.rate)
         return {found.node_name: latency_ns for found in self._subscriber.publishers()}
 
-    def problem(self) -> str:
-        """What has been wrong with this topic since the last call, or empty."""
+    def problem(self) -> Problem:
+        """What has been wrong with this topic since the last call."""
         name = self._subscriber.name
         latest, self._latest = self._latest, None
         refusal, self._refusal = self._refusal, ""
         if refusal:
-            return f"{name}: {refusal}"
+            return Problem(f"{name}: {refusal}")
         silent_s = (time.monotonic() - self._heard_at) * min(self._node.rate, 1)  # a slow replay is given longer
         if silent_s > TUNING.silence_s:
-            return f"{name} is silent: {self._why_silent()}"
-        return "" if latest is None else self._clock_problem(name, latest)
+            why, silent_node = self._why_silent()
+            return Problem(f"{name} is silent: {why}", silent_node)
+        return Problem("" if latest is None else self._clock_problem(name, latest))
 
     def _clock_problem(self, name: str, latest: Any) -> str:
         """Says if the stamps are on another clock. That takes two reports in a row: one message may have waited."""
@@ -110,12 +118,14 @@ class Listener:
                 mismatches.append(f"the QoS of '{found.node_name}' does not match ({reason})")
         return mismatches
 
-    def _why_silent(self) -> str:
+    def _why_silent(self) -> Problem:
         publishers = self._subscriber.publishers()
         if not publishers:
-            return "nothing publishes it"
+            return Problem("nothing publishes it")
         wanted = self._topic.kind
         for found in publishers:
             if found.topic_type != wanted:
-                return f"'{found.node_name}' publishes {found.topic_type}, not {wanted}"
-        return "; ".join(self._mismatches()) or f"'{publishers[0].node_name}' is there but sends nothing"
+                return Problem(f"'{found.node_name}' publishes {found.topic_type}, not {wanted}")
+        if mismatches := self._mismatches():
+            return Problem("; ".join(mismatches))
+        return Problem(f"'{publishers[0].node_name}' is there but sends nothing", publishers[0].node_name)

@@ -1,6 +1,7 @@
 """The base of every node: health on /diagnostics, the shared schedule, background work and a clean exit."""
 
 import logging
+import os
 import signal
 import threading
 import time
@@ -10,19 +11,22 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.clock import Clock
+from rclpy.clock_type import ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from biotuch_core.errors import USER_ERROR_STATUS, BioTuchError, report
+from biotuch_core.live.network import network_environment
+from biotuch_core.live.schedule import Schedule
 from biotuch_core.messages import stamp_of
 from biotuch_core.records import NS_PER_S
 from biotuch_core.ros import topics
-from biotuch_core.ros.listener import Listener
+from biotuch_core.ros.listener import Listener, Problem
 from biotuch_core.ros.roll_call import RollCall
 from biotuch_core.ros.topics import Topic, write
-from biotuch_core.schedule import Schedule
-from biotuch_core.streams import Meter
+from biotuch_core.streams import Meter, Stopwatch
 
 SIMULATOR_HINT = "To try BioTUCH without hardware: biotuch capture sensor:=sim camera:=sim"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -47,6 +51,9 @@ class BioTuchNode(Node):  # type: ignore[misc]
     def __init__(self, name: str, output: str = "") -> None:
         """`output` names what the node puts out, in the plural; it counts that on `meter`."""
         super().__init__(name)
+        self.uses_sim_time = bool(self.get_parameter("use_sim_time").value)
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._sim_time = Stopwatch()
         self.meter = Meter(output)
         self.stopping = threading.Event()
         """Set to end the node."""
@@ -86,8 +93,17 @@ class BioTuchNode(Node):  # type: ignore[misc]
         return self.schedule.rate if self.schedule else 1.0
 
     def patience_ns(self) -> int:
-        """A steady clock for time-outs. It slows down with a slow replay, and never runs fast."""
+        """A steady clock for time-outs. It slows down with a slow replay, and never runs fast.
+
+        With `use_sim_time` it is the time that /clock has run forwards, so a pause is not a silence.
+        """
+        if self.uses_sim_time:
+            return self._sim_time.elapsed_ns(self.get_clock().now().nanoseconds)
         return round(time.monotonic_ns() * min(self.rate, 1))
+
+    def every(self, period_s: float, callback: Callable[[], None], autostart: bool = True) -> Any:
+        """A timer that runs whether or not /clock does."""
+        return self.create_timer(period_s, callback, clock=self._steady_clock, autostart=autostart)
 
     def publisher(self, topic: Topic) -> Any:
         return self.create_publisher(topic.message_class, topic.name, topic.qos)
@@ -157,7 +173,7 @@ class BioTuchNode(Node):  # type: ignore[misc]
         executor = SingleThreadedExecutor()
         executor.add_node(self)
         # On the whole second, so that the counts of different nodes can be compared.
-        self._report_timer = self.create_timer(1.001 - time.time() % 1, self._diagnose)
+        self._report_timer = self.every(1.001 - time.time() % 1, self._diagnose)
         self.roll_call.begin(self.file_length_s)
         for listener in self._listeners:
             listener.expect_nothing_yet()
@@ -181,7 +197,7 @@ class BioTuchNode(Node):  # type: ignore[misc]
         host_start_ns = message.host_start_ns or None
         self.adopt(Schedule(stamp_of(message), period_ns, message.loop, message.rate or 1.0, host_start_ns))
 
-    def _problems(self) -> list[str]:
+    def _problems(self) -> list[Problem]:
         """What is wrong now. Silence is no problem while the graph is starting, or after its files have ended."""
         now_ns = self.now_ns()
         if self.schedule is None:
@@ -194,13 +210,14 @@ class BioTuchNode(Node):  # type: ignore[misc]
             if idle:
                 listener.expect_nothing_yet()
         found = [listener.problem() for listener, steady in self._listeners.items() if steady]
-        return [problem for problem in (*found, "" if settling else self.problem()) if problem]
+        return [problem for problem in (*found, Problem("" if settling else self.problem())) if problem.text]
 
     def _diagnose(self) -> None:
         if self._report_timer.timer_period_ns != NS_PER_S:
             self._report_timer.timer_period_ns = NS_PER_S
             self._report_timer.reset()
-        message = "; ".join(self._problems())
+        problems = self._problems()
+        message = "; ".join(problem.text for problem in problems)
         if message != self._said:
             if message:
                 self.get_logger().warning(message)
@@ -210,6 +227,9 @@ class BioTuchNode(Node):  # type: ignore[misc]
         figures = (self.meter.read() if self.meter.what else {}) | self.figures()
         if refused := sum(listener.refused for listener in self._listeners):
             figures["refused_messages"] = str(refused)
+        if waits_for := [problem.silent_node for problem in problems if problem.silent_node]:
+            figures["waits_for"] = ",".join(waits_for)
+            figures["own_problem"] = "; ".join(problem.text for problem in problems if not problem.silent_node)
         status = DiagnosticStatus(
             level=DiagnosticStatus.WARN if message else DiagnosticStatus.OK,
             name=self.get_fully_qualified_name(),
@@ -223,9 +243,10 @@ class BioTuchNode(Node):  # type: ignore[misc]
 def run_node(make_node: Callable[[], BioTuchNode]) -> int:
     """The whole life of a node's process; returns its exit status."""
     logging.basicConfig(format="biotuch: %(message)s")
-    # rclpy's own handlers would shut the context down under a node that is still closing.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
+        os.environ.update(network_environment(os.environ))
+        # rclpy's own handlers would shut the context down under a node that is still closing.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
         for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: threading.Thread(target=node.stopping.set).start())

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -20,18 +21,30 @@ from biotuch_io.bags.bag_storage import METADATA_NAME
 
 FILE_SPAN_NS = 300 * NS_PER_S
 """A new file is begun this often. That bounds the index in memory, and what a crash leaves without one."""
+TAKES_FOLDER = "recordings"
+"""Where bags go unless told otherwise. A folder of this name is never taken for a bag's own."""
 _METADATA_FILE = "metadata.yaml"
 _METADATA_KEY = "rosbag2_bagfile_information"
 _METADATA_PERIOD_S = 2.0
 
 
-def new_bag_folder(wanted: Path) -> Path:
-    """Make an empty folder: `wanted` itself, NAME_2 beside a bag of that name, or a dated one among other files."""
-    wanted = wanted.expanduser().resolve()
-    if wanted.is_dir() and not any(wanted.iterdir()):
-        return wanted
-    if wanted.is_dir() and not is_bag(wanted):
-        wanted /= dated_name()
+def new_bag_folder(wanted: str | Path = "", name: str = "", prefix: str = "") -> Path:
+    """Makes an empty folder for a bag. It is `wanted` itself, or NAME_2 beside a bag of that name.
+
+    If `wanted` is a folder of takes, the bag goes inside, under `name` or else under `prefix` and the date.
+    Otherwise a `name` goes beside `wanted`.
+    """
+    path = Path(wanted or TAKES_FOLDER).expanduser().resolve()
+    is_empty = path.is_dir() and not any(path.iterdir())
+    has_other_files = path.is_dir() and not is_empty and not is_bag(path)
+    if has_other_files or str(wanted).endswith("/") or Path(wanted or TAKES_FOLDER).name == TAKES_FOLDER:
+        return _new_folder(path / (name or prefix + time.strftime("%Y-%m-%d_%H-%M-%S")))
+    if name:
+        return _new_folder(path.with_name(name))
+    return path if is_empty else _new_folder(path)
+
+
+def _new_folder(wanted: Path) -> Path:
     wanted.parent.mkdir(parents=True, exist_ok=True)
     for number in count(1):
         folder = wanted.with_name(wanted.name + f"_{number}" * (number > 1))
@@ -39,10 +52,6 @@ def new_bag_folder(wanted: Path) -> Path:
             folder.mkdir()
             break
     return folder
-
-
-def dated_name() -> str:
-    return time.strftime("%Y-%m-%d_%H-%M-%S")
 
 
 class BagWriter:
@@ -64,6 +73,24 @@ class BagWriter:
         self._syncer = ThreadPoolExecutor(1)
         self._synced: Future[None] | None = None
         self._begin_file()
+
+    @property
+    def began_ns(self) -> int:
+        """On the host's clock."""
+        return _bounds(self._files[0])[0]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many messages of each type the bag holds, as of the last flush."""
+        counts = Counter[str]()
+        for entry in self._topics.values():
+            counts[entry["topic_metadata"]["type"]] += entry["message_count"]
+        return counts
+
+    @property
+    def is_in_place(self) -> bool:
+        """False once the file that is being written has been moved or removed."""
+        return (self.folder / str(self._files[-1]["path"])).exists()
 
     def write(self, topic: str, kind: str, received_ns: int, data: bytes) -> None:
         if kind == COMPRESSED_IMAGE:
@@ -93,9 +120,17 @@ class BagWriter:
         try:
             self._write_held()
             self._finish_file()
-            self._describe()
+            if self.is_in_place:
+                self._describe()
         finally:
             self.abandon()
+
+    def remove(self) -> None:
+        """Deletes a closed bag's own files, and its folder if nothing else is in it."""
+        for name in (_METADATA_FILE, *(file["path"] for file in self._files)):
+            (self.folder / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def abandon(self) -> None:
         """After a failed write: nothing more may follow the broken record."""

@@ -65,7 +65,7 @@ def from_format_1(old: Any, kind: str, message_class: Callable[[str], Any]) -> A
         _ESTIMATE: {"sightings": []},
         _REFINED: {"patches": [], "doubts": 0, "joint_doubts": np.empty(0, np.uint8), "guessed": False},
         _CONTACT: {"guessed": False},
-        _TOUCH_EVENT: {"guessed": False},
+        _TOUCH_EVENT: {"guessed": False, "cut_short": False},
     }
     kept = {name: value for name, value in vars(old).items() if not name.startswith("_")}
     if kind == _ESTIMATE:

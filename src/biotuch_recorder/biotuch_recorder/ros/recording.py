@@ -10,12 +10,14 @@ from typing import Any
 import cv2
 from biotuch_core.errors import BioTuchError
 from biotuch_core.pixels import JPEG_FORMAT, jpeg_of
+from biotuch_core.records import NS_PER_S
 from biotuch_core.ros import topics
 from biotuch_core.ros.images import published_image_topic, read_frame
 from biotuch_core.ros.node import BioTuchNode
 from biotuch_io.bags.bag_writer import BagWriter
 from rclpy.serialization import serialize_message
 
+from biotuch_recorder.holdings import Holdings
 from biotuch_recorder.ros.tap import Tap, Taps
 
 
@@ -25,6 +27,8 @@ class RecordingTuning:
     """Between flushes of the bag. A recorder that is killed loses what came since the last one."""
     depth: int = 1000
     """How many messages of one topic may wait while the disk or the processor is busy."""
+    first_messages_s: float = 1.0
+    """How long a new recording is given to hear the others, before it is said to lack anything."""
     image_depth: int = 60
     """The same for images, which are far larger."""
 
@@ -40,6 +44,8 @@ class Recording:
     def __init__(self, node: BioTuchNode, folder: Path, settings: Mapping[str, Any], jpeg_quality: int) -> None:
         self.bag = BagWriter(folder, settings)
         self._node = node
+        self._needs_signal = bool(settings.get("has_detector"))
+        self._dropped_before = node.meter.dropped
         self._jpeg_quality = jpeg_quality
         self._taps = Taps(node)
         for topic in (*_AS_THEY_COME, topics.NOTE, topics.PROMPT):
@@ -47,10 +53,40 @@ class Recording:
         self._diagnostics = self._taps.open(topics.DIAGNOSTICS, TUNING.depth, raw=False)
         self._images = self._open_images(published_image_topic(node, topics.IMAGE))
         self._jpeg_topic = f"{node.resolve_topic_name(topics.IMAGE.name)}/compressed"
-        self._flushed = time.monotonic()
+        self._opened = self._flushed = time.monotonic()
+
+    @property
+    def holdings(self) -> Holdings:
+        return Holdings(self.bag.counts, self._needs_signal)
+
+    @property
+    def elapsed_s(self) -> float:
+        return max(0, time.time_ns() - self.bag.began_ns) / NS_PER_S
+
+    @property
+    def lost(self) -> int:
+        """How many messages did not reach the bag."""
+        return self._node.meter.dropped - self._dropped_before
+
+    def problems(self) -> list[str]:
+        is_settled = time.monotonic() - self._opened > TUNING.first_messages_s
+        return [self.holdings.lack if is_settled else "", "messages are missing from the take" if self.lost else ""]
+
+    def finish(self) -> tuple[bool, str]:
+        """Closes the bag, and removes one with nothing in it. Returns whether it is kept, and a report."""
+        self.bag.close()
+        holdings = self.holdings
+        if not holdings.is_worth_keeping:
+            self.bag.remove()
+            return False, "nothing was saved: no images and no signal reached the take"
+        lost = f"{self.lost:,} messages are missing from it" if self.lost else ""
+        saved = f"saved {self.bag.folder}: {self.elapsed_s:.1f} s with {holdings}"
+        return True, "; ".join(filter(None, (saved, holdings.lack, lost)))
 
     def collect(self) -> None:
         """Write what has arrived since the last call."""
+        if self._node.schedule:
+            self.bag.update_settings({"start_ns": self._node.schedule.start_ns})
         self._taps.fetch()
         for tap in self._taps:
             if tap is not self._diagnostics:  # many nodes publish those, so their sequence numbers mean nothing
@@ -64,6 +100,7 @@ class Recording:
                     self._write(tap.name, tap.topic, received_ns, message)
         if time.monotonic() - self._flushed > TUNING.flush_s:
             self._flushed = time.monotonic()
+            self.bag.update_settings({"lost_messages": self.lost} if self.lost else {})
             self.bag.flush()
             self._follow_drivers()
 

@@ -24,6 +24,37 @@ class Received(NamedTuple):
     message: Any
 
 
+class UnnumberedLosses:
+    """Counts losses for a middleware that does not number its messages, such as Cyclone DDS.
+
+    It reports those that never arrived, but not those that a full queue pushed out. Those are told from the hole in
+    the times at which the messages were sent.
+    """
+
+    def __init__(self, depth: int) -> None:
+        self._depth = depth
+        self._never_arrived = self._pushed_out = 0
+        self._batch_ns: list[int] = []
+        self._before_batch_ns = time.time_ns()
+        self._is_in_use = False
+
+    def add(self, sent_ns: int) -> None:
+        self._batch_ns.append(sent_ns)
+        self._is_in_use = True
+
+    def hear_event(self, status: Any) -> None:
+        self._never_arrived += status.total_count_change
+
+    def count(self) -> int:
+        """All so far. The messages added since the last call were fetched together."""
+        batch_ns, self._batch_ns = self._batch_ns, []
+        if len(batch_ns) >= self._depth > 1:
+            period_ns = max(1, (batch_ns[-1] - batch_ns[0]) / (len(batch_ns) - 1))
+            self._pushed_out += max(0, round((batch_ns[0] - self._before_batch_ns) / period_ns) - 1)
+        self._before_batch_ns = batch_ns[-1] if batch_ns else self._before_batch_ns
+        return self._never_arrived + self._pushed_out if self._is_in_use else 0
+
+
 class Tap:
     """One topic's messages, from when they are fetched until they are taken. With `raw`, they stay CDR bytes."""
 
@@ -34,9 +65,10 @@ class Tap:
         self._fetched: deque[Received] = deque(maxlen=depth)
         self._overflowed = 0
         self._reported_lost = 0
-        no_events = SubscriptionEventCallbacks(use_default_callbacks=False)  # waiting on them slows every round
+        self._unnumbered = UnnumberedLosses(depth)
+        events = SubscriptionEventCallbacks(message_lost=self._unnumbered.hear_event, use_default_callbacks=False)
         named = dataclasses.replace(topic, name=name)
-        self.subscriber = Subscriber(node, named, depth, self.keep, raw=raw, event_callbacks=no_events)
+        self.subscriber = Subscriber(node, named, depth, self.keep, raw=raw, event_callbacks=events)
         self.subscriber.match_publishers()
 
     def __len__(self) -> int:
@@ -45,6 +77,8 @@ class Tap:
     def keep(self, message: Any, info: MessageInfo) -> None:
         if len(self._fetched) == self._fetched.maxlen:
             self._overflowed += 1
+        if not info.get("publication_sequence_number"):
+            self._unnumbered.add(info["source_timestamp"])
         self._fetched.append(Received(info.get("received_timestamp") or time.time_ns(), message))
 
     def take(self) -> Iterator[Received]:
@@ -53,8 +87,9 @@ class Tap:
             yield self._fetched.popleft()
 
     def newly_lost(self) -> int:
-        """How many messages were lost since the last call."""
-        reported, self._reported_lost = self._reported_lost, self.subscriber.missed + self._overflowed
+        """How many messages were lost since the last call, which follows each fetch."""
+        lost = self.subscriber.missed + self._overflowed + self._unnumbered.count()
+        reported, self._reported_lost = self._reported_lost, lost
         return self._reported_lost - reported
 
 

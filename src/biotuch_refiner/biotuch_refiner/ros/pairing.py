@@ -1,7 +1,8 @@
 """Pairs each estimate with the contact state of its moment, through `ApproximateTimeSynchronizer`.
 
 The synchroniser drops what it cannot match, silently, and jams when time goes back. Here every estimate comes out
-exactly once and in order, as UNKNOWN if it finds no partner.
+exactly once and in order, as UNKNOWN if it finds no partner. It also uses each message once, so a contact is given back
+to it after a match: estimates may come faster than contacts do.
 """
 
 from collections import deque
@@ -56,6 +57,7 @@ class Pairing:
         self._contacts: deque[Any] = deque(maxlen=TUNING.queue_size)
         self._estimate_order = StampOrder()
         self._contact_order = StampOrder()
+        self._used_contacts: list[Any] = []
         self._contact_heard_ns: int | None = None
         self._rebuild()
 
@@ -71,7 +73,7 @@ class Pairing:
         deadline_ns = now_ns + TUNING.patience_ns + max(0, -offset_ns)
         waiting = _Waiting(message, write.header(sensor_ns), deadline_ns)
         self._waiting.append(waiting)
-        self._estimates_in.signalMessage(waiting)
+        self._offer(self._estimates_in, waiting)
 
     def add_contact(self, message: Any, now_ns: int) -> None:
         if stamp_of(message) < 0 or (arrival := self._contact_order.admit(stamp_of(message))) is Arrival.STALE:
@@ -81,7 +83,7 @@ class Pairing:
             self._rebuild()
         self._contact_heard_ns = now_ns
         self._contacts.append(message)
-        self._contacts_in.signalMessage(message)
+        self._offer(self._contacts_in, message)
 
     def ready(self, now_ns: int) -> list[tuple[Any, ContactState]]:
         """The estimates that need wait no longer, each with its contact."""
@@ -105,14 +107,19 @@ class Pairing:
         synchronizer = ApproximateTimeSynchronizer(
             [self._estimates_in, self._contacts_in], TUNING.queue_size, TUNING.slop_ns / NS_PER_S
         )
-        synchronizer.registerCallback(_match)
+        synchronizer.registerCallback(self._match)
         for contact in self._contacts:
             self._contacts_in.signalMessage(contact)
         for waiting in self._waiting:
             if waiting.state is None:
-                self._estimates_in.signalMessage(waiting)
+                self._offer(self._estimates_in, waiting)
 
+    def _offer(self, way_in: Any, message: Any) -> None:
+        way_in.signalMessage(message)
+        while self._used_contacts:
+            self._contacts_in.signalMessage(self._used_contacts.pop())
 
-def _match(waiting: _Waiting, contact: Any) -> None:
-    """Called with the synchroniser's lock held, so it does nothing more."""
-    waiting.state = read_contact(contact)
+    def _match(self, waiting: _Waiting, contact: Any) -> None:
+        """Called with the synchroniser's lock held, so it must not give the contact back itself."""
+        waiting.state = read_contact(contact)
+        self._used_contacts.append(contact)

@@ -18,6 +18,7 @@ from biotuch_detector.settings import DetectorSettings
 from biotuch_estimator.estimator import Estimator
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_io.calibration import read_calibration
+from biotuch_io.importers.numbered import read_contact_frames
 from biotuch_io.settings import SignalLayout
 from biotuch_io.signals.signal_files import read_signal, write_signal
 from biotuch_io.video import Video
@@ -61,7 +62,7 @@ def take_touch_test(
     settings, detector = SensorSettings.from_own(arguments), DetectorSettings.from_own(arguments)
     if settings.impedance:
         return grade(read_signal(settings.impedance, SignalLayout.from_own(arguments)), steps, detector)
-    if settings.sensor in ("sim", "none", "file"):
+    if settings.sensor in ("sim", "none", "vision", "file"):
         raise BioTuchError("the touch test needs a live sensor, or impedance:=FILE with the signal of an earlier test")
     is_mfia = settings.sensor == "mfia"
     device: Device = Mfia(settings.port, MfiaSettings.from_own(arguments)) if is_mfia else open_board(settings)
@@ -84,15 +85,15 @@ def _require(remedy: str, *modules: str) -> None:
             raise BioTuchError(f"{module} cannot be imported ({error}): {remedy}") from None
 
 
-def _ros(_: Arguments) -> str:
+def _ros(arguments: Arguments) -> str:
     _require("use ./run from a checkout, or source ROS 2 Jazzy. Offline commands need no ROS", "rclpy")
     _require("build the workspace and source install/setup.bash, or use ./run", "biotuch_msgs.msg")
     _require("run 'rosdep install --from-paths src --ignore-src'", "cv_bridge", "message_filters", "tf2_msgs.msg")
-    return str(importlib.import_module("biotuch.live.ros.round_trip").round_trip())
+    return str(importlib.import_module("biotuch.live.ros.round_trip").round_trip(arguments.get("network", "")))
 
 
 def _outputs(_: Arguments) -> str:
-    _require("pip install viser python-osc", "viser", "pythonosc")
+    _require("pip install --no-deps -r runtime/product.lock", "viser", "pythonosc")
     return f"the browser view and VMC are installed; {why_no_rviz() or 'so is RViz'}"
 
 
@@ -153,8 +154,12 @@ def _sensor(arguments: Arguments) -> str:
         if sighting.output_is_on:
             raise BioTuchError(f"the data server has {sighting}")
         return f"the data server has {sighting}; nothing was measured"
-    if settings.sensor in BOARDS:
+    if settings.sensor in BOARDS and "contacts" not in arguments:
         return _describe(_sample(open_board(settings)))
+    if settings.sensor == "vision":
+        return "none; contacts will be guessed from the video"
+    if contacts := CameraSettings.from_own(arguments).contacts:
+        return f"none; the list has {len(read_contact_frames(Path(contacts)))} frames in contact"
     return "simulated" if settings.sensor == "sim" else "none; the detector will say if its topic is silent"
 
 

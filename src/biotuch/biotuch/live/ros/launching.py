@@ -1,39 +1,44 @@
-"""A graph as `ros2 launch` actions."""
+"""A graph as `ros2 launch` actions. This runs under the system's Python, so it may import only ROS and NumPy."""
 
 import atexit
+import json
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_path
+from ament_index_python.packages import get_package_prefix, get_package_share_path
 from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import Setting
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from biotuch.live.graph import Graph, NodeSpec
-from biotuch.live.processes import ends_graph, node_arguments, node_environment
+from biotuch.live.graph import Graph
+from biotuch.live.launch_arguments import check_names, is_started_directly
+from biotuch.live.planning import graph_from_json
+from biotuch.live.processes import Lives, Outcome, node_arguments, node_environment
 from launch import LaunchDescription
 
-_RESTART_DELAY_S = 0.2
 
-
-def launch_description(settings: Mapping[str, Setting], make_graph: Callable[[dict[str, str], Path], Graph]) -> Any:
+def launch_description(launch_file: str, kind: str, settings: Mapping[str, Setting]) -> Any:
+    """`kind` is capture or replay."""
     given: dict[str, str] = {}
 
     def remember(context: Any) -> None:
         """Runs before the declarations fill in their defaults."""
+        check_names(context.launch_configurations, settings, is_started_directly(Path(launch_file), sys.argv))
         given.update({name: text for name, text in context.launch_configurations.items() if name in settings})
 
     def start(_context: Any) -> list[Any]:
         scratch = tempfile.mkdtemp(prefix="biotuch-")
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-        graph = make_graph(given, Path(scratch))
-        return [_action(node, graph.namespace) for node in graph.nodes]
+        graph = _planned(kind, given, scratch)
+        return [_action(Lives(node), graph) for node in graph.nodes]
 
     declarations = [
         DeclareLaunchArgument(name, default_value=declared.default_text, description=declared.help)
@@ -42,25 +47,34 @@ def launch_description(settings: Mapping[str, Setting], make_graph: Callable[[di
     return LaunchDescription([OpaqueFunction(function=remember), *declarations, OpaqueFunction(function=start)])
 
 
-def _action(node: NodeSpec, namespace: str) -> Any:
+def _planned(kind: str, arguments: Mapping[str, str], scratch: str) -> Graph:
+    program = Path(get_package_prefix("biotuch")) / "lib/biotuch/plan_graph"
+    plan = subprocess.run([program, kind, scratch, json.dumps(arguments)], stdout=subprocess.PIPE, text=True)
+    if plan.returncode:
+        raise BioTuchError(plan.stdout.strip() or "the graph could not be worked out: the error is above")
+    return graph_from_json(plan.stdout)
+
+
+def _action(lives: Lives, graph: Graph) -> Any:
+    node = lives.node
+
     def on_exit(event: Any, context: Any) -> Any:
-        if context.is_shutdown or not ends_graph(node, event.returncode):
-            return None
-        if event.returncode:  # the only way to make launch exit non-zero
+        outcome = Outcome.GO_ON_WITHOUT if context.is_shutdown else lives.after_exit(event.returncode)
+        if outcome is Outcome.END_GRAPH and event.returncode:  # the only way to make launch exit non-zero
             raise BioTuchError(f"the {node.name} node refused its input: its message is above")
-        return Shutdown(reason="the session has ended")
+        if outcome is Outcome.END_GRAPH:
+            return Shutdown(reason="the session has ended")
+        return _action(lives, graph) if outcome is Outcome.RESTART else None
 
     config = get_package_share_path("biotuch") / "config"
     return Node(
         package=node.package,
         executable=node.executable,
         name=node.name,
-        namespace=namespace,
+        namespace=graph.namespace,
         arguments=node_arguments(node, config),
         parameters=[{name: ParameterValue(value, value_type=type(value))} for name, value in node.parameters.items()],
-        additional_env=node_environment(config, os.environ),
+        additional_env=node_environment(config, os.environ, graph.network),
         output="screen",
-        respawn=node.restarts,
-        respawn_delay=_RESTART_DELAY_S,
         on_exit=on_exit,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 import rclpy
 from biotuch_core.errors import BioTuchError
+from biotuch_core.live.network import RANGE, network_environment
 from biotuch_core.ros.topics import NOTE
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
@@ -15,8 +16,9 @@ from rclpy.utilities import get_rmw_implementation_identifier
 _PATIENCE_S = 8.0
 
 
-def round_trip() -> str:
-    """What it ran on."""
+def round_trip(network: str) -> str:
+    """What it ran on, with the graph's setting of that name."""
+    os.environ.update(network_environment(os.environ, network))
     with ExitStack() as stack:
         try:
             talker, listener = (_node(name, stack) for name in ("talker", "listener"))
@@ -30,13 +32,10 @@ def round_trip() -> str:
         executor.add_node(listener)
         while not heard:
             if time.monotonic() > deadline:
-                raise BioTuchError(
-                    "two nodes cannot hear each other: let UDP through on the loopback interface, "
-                    "and do not set ROS_AUTOMATIC_DISCOVERY_RANGE to OFF"
-                )
+                raise BioTuchError("two nodes cannot hear each other: let UDP through on the loopback interface")
             publisher.publish(NOTE.message_class())
             executor.spin_once(0.05)
-        reach = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
+        reach = os.environ.get(RANGE, "SUBNET")
         return f"{get_rmw_implementation_identifier()} works, in domain {talker.context.get_domain_id()}, range {reach}"
 
 

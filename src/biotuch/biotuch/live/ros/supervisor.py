@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from biotuch_core.errors import BioTuchError, log
+from biotuch_core.errors import BioTuchError
 
 from biotuch.live.graph import Graph, NodeSpec
-from biotuch.live.processes import ends_graph, node_arguments, node_environment
+from biotuch.live.processes import Lives, Outcome, node_arguments, node_environment
 
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -24,10 +24,6 @@ class SupervisorTuning:
     poll_s: float = 0.05
     grace_s: float = 12.0
     """How long nodes get to end before they are killed. Each gives itself ten seconds."""
-    short_life_s: float = 20.0
-    """A node that fails within this of its start has crashed..."""
-    most_crashes: int = 3
-    """...and this many crashes running end the graph."""
 
 
 TUNING = SupervisorTuning()
@@ -35,18 +31,15 @@ TUNING = SupervisorTuning()
 
 @dataclass
 class _Child:
-    node: NodeSpec
+    lives: Lives
     process: "subprocess.Popen[bytes]"
-    started: float
-    crashes: int
-    """Failures running, each soon after its start. Being killed is not one."""
 
 
 class Supervisor:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         config = _prefix("biotuch") / "share/biotuch/config"
-        self._environment = os.environ | node_environment(config, os.environ)
+        self._environment = os.environ | node_environment(config, os.environ, graph.network)
         self._commands = {node.name: _command(node, graph.namespace, config) for node in graph.nodes}
         self._children: dict[str, _Child] = {}
         self._stopping = False
@@ -56,13 +49,16 @@ class Supervisor:
         handlers = {number: signal.signal(number, self._stop) for number in _STOP_SIGNALS}
         try:
             for node in self._graph.nodes:
-                self._start(node)
+                self._start(Lives(node))
             while not self._stopping:
                 for child in list(self._children.values()):
                     if (status := child.process.poll()) is not None:
-                        if ends_graph(child.node, status):
+                        del self._children[child.lives.node.name]
+                        outcome = child.lives.after_exit(status)
+                        if outcome is Outcome.END_GRAPH:
                             return status
-                        self._restart(child, status)
+                        if outcome is Outcome.RESTART:
+                            self._start(child.lives)
                 time.sleep(TUNING.poll_s)
             return 0
         finally:
@@ -73,28 +69,16 @@ class Supervisor:
     def _stop(self, *_: object) -> None:
         self._stopping = True
 
-    def _start(self, node: NodeSpec, crashes: int = 0) -> None:
+    def _start(self, lives: Lives) -> None:
         """In a session of its own, so that Ctrl-C reaches only the supervisor."""
         process = subprocess.Popen(
-            self._commands[node.name],
+            self._commands[lives.node.name],
             env=self._environment,
             stdin=subprocess.DEVNULL,
             start_new_session=True,
             preexec_fn=partial(_die_with, os.getpid(), ctypes.CDLL(None)),
         )
-        self._children[node.name] = _Child(node, process, time.monotonic(), crashes)
-
-    def _restart(self, child: _Child, status: int) -> None:
-        if not child.node.restarts:
-            del self._children[child.node.name]
-            return
-        failed = status > 0 or -status in (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL)
-        crashes = child.crashes + 1 if failed and time.monotonic() - child.started < TUNING.short_life_s else 0
-        if crashes == TUNING.most_crashes:
-            raise BioTuchError(f"the {child.node.name} node failed {crashes} times running: its error is above")
-        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        log.warning("the %s node %s: starting it again", child.node.name, how)
-        self._start(child.node, crashes)
+        self._children[lives.node.name] = _Child(lives, process)
 
     def _end_children(self) -> None:
         for child in self._children.values():

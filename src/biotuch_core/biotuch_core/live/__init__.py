@@ -1,0 +1,1 @@
+"""What the nodes of a live graph share, and that needs no ROS."""
