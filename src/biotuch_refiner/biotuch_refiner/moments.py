@@ -14,9 +14,9 @@ from biotuch_body.seen.figure import Figure, figures_of
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import ANYTHING, LONGEST_STEP_S, NS_PER_S, Array, Body, BodyEstimate, Contact, Expected
 
-from biotuch_refiner.arrival import Travel
 from biotuch_refiner.fit.evidence import Evidence, gather
 from biotuch_refiner.fit.feet import Feet, Plant
+from biotuch_refiner.search.arrival import Travel
 from biotuch_refiner.search.overruling import Overruling, overruling_of
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import RefinerTuning

@@ -398,6 +398,28 @@ class DoubtTuning:
 
 
 @dataclass(frozen=True)
+class GuessTuning:
+    """How contact is guessed with no sensor. The values were chosen on the simulator."""
+
+    family_costs: FamilyCosts = field(default_factory=lambda: FamilyCosts(0.0, 0.0, 1.0, 1.0))
+    """What each family adds to the rough cost of a touch."""
+    posture_cost: float = 2.0
+    """What stands for the rough cost when the arms are recognised as a posture."""
+    speed_sigma_m_s: float = 0.25
+    """How fast a hand moves over what it touches."""
+    memory_s: float = 0.05
+    """The time constant with which the cost and the velocities are smoothed."""
+    worst_cost: float = 15.0
+    """The most that one frame counts."""
+    beginning_cost: float = 5.0
+    """A touch begins when the cost falls below this."""
+    ending_cost: float = 8.0
+    """It ends when the cost rises above this."""
+    least_beta_change: float = 0.3
+    """The estimate's shape is taken on when a beta is this far from the one in use."""
+
+
+@dataclass(frozen=True)
 class RefinerTuning:
     """All the groups, as the live and the offline refiner take them."""
 
@@ -421,6 +443,7 @@ class RefinerTuning:
     live: LiveTuning = field(default_factory=LiveTuning)
     offline: OfflineTuning = field(default_factory=OfflineTuning)
     doubts: DoubtTuning = field(default_factory=DoubtTuning)
+    guessing: GuessTuning = field(default_factory=GuessTuning)
 
 
 TUNING = RefinerTuning()

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import Array, Doubt
 
-from biotuch_refiner.arrival import arrivals
 from biotuch_refiner.expectation import agrees
 from biotuch_refiner.fit.following import Fit, follow
 from biotuch_refiner.fit.objective import Aim
 from biotuch_refiner.hypotheses import HAND_TO_HAND, NOTHING, Hypothesis
 from biotuch_refiner.moments import Moment
+from biotuch_refiner.search.arrival import arrivals
 from biotuch_refiner.search.trials import Trial, retried, try_hypotheses
 
 

@@ -1,6 +1,7 @@
 """Which parts of a hand usually touch, and where."""
 
 import numpy as np
+from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ELBOWS, ROOT, WRISTS
 from biotuch_body.surface.closing import Gap
 from biotuch_body.surface.patches import Surface
@@ -24,11 +25,14 @@ def place_cost(surface: Surface, evidence: Evidence, link: Link, gap: Gap | None
     is_hand_back = normals[gap.hand_vertex, 1] > tuning.hand_back_cosine and from_wrist_m < tuning.knuckle_radius_m
     is_body_back = normals[gap.body_vertex, 2] < -tuning.body_back_cosine and link.family != "arm"
     cost = tuning.awkward_cost * (int(is_wrist) + int(is_hand_back) + int(is_body_back))
-
-    waist_height_m = model.joint_template[ROOT, 1] + tuning.waist_m
-    is_hip = link.family == "trunk" and model.template[gap.body_vertex, 1] < waist_height_m
-    is_hanging = abs(evidence.angles[ELBOWS[link.hand], 1]) < tuning.hanging_rad
-    if is_hip and is_hanging:
+    if link.family == "trunk" and hangs_at_hip(model, evidence, link.hand, gap.body_vertex):
         cost += tuning.hip_cost
     cosine = float(gap.normal @ facing_away(evidence, link.hand))
     return cost + wrong_side_cost(cosine, evidence.tuning.search)
+
+
+def hangs_at_hip(model: BodyModel, evidence: Evidence, hand: int, trunk_vertex: int) -> bool:
+    """Whether the arm hangs, and this vertex is below the waist. Such a hand is always near, and seldom on skin."""
+    tuning = evidence.tuning.choice
+    is_hip = model.template[trunk_vertex, 1] < model.joint_template[ROOT, 1] + tuning.waist_m
+    return bool(is_hip and abs(evidence.angles[ELBOWS[hand], 1]) < tuning.hanging_rad)
