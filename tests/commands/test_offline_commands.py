@@ -63,8 +63,9 @@ def test_the_truth_measured_against_itself_has_no_error(session, tmp_path):
 def test_the_report_stands_alone_and_a_name_stays_text(session):
     page = (session[1] / "report.html").read_text()
     assert "right hand on the face" in page
-    assert page.count('src="data:image/') == page.count("src=") == 2
+    assert page.count('src="data:image/') == page.count("src=") > 5
     assert "<b>" not in page
+    assert str(session[0].parent) not in page
     (row,) = csv.DictReader((session[1].parent / "touches.csv").read_text().splitlines())
     assert (row["input"], row["hand"], row["region"]) == ("'=<b>take", "right", "face")
 

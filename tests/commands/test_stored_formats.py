@@ -9,7 +9,7 @@ from biotuch.cli import main
 from biotuch_core.messages import read_estimate, read_refined
 from biotuch_core.records import Doubt
 from biotuch_io.bags import bag as bags
-from biotuch_io.exports.forms import FORMS
+from biotuch_io.exports.forms import FORMS, TRAINING_SET
 from biotuch_io.results import result as results
 from biotuch_io.settings import EXPORT_NAMES
 from biotuch_recorder.playback import Playback
@@ -97,7 +97,7 @@ def test_a_result_opens_whole_and_is_saved_whole(path, tmp_path):
 
 
 @each_result
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", sorted(FORMS.keys() - {TRAINING_SET}))  # That needs images, which the samples lack.
 def test_a_result_gives_every_export(path, form, tmp_path):
     assert main(["export", str(path), "--to", form, "-o", str(tmp_path / EXPORT_NAMES[form])]) == 0
     assert sum(file.stat().st_size for file in tmp_path.rglob("*")) > 1000

@@ -11,15 +11,31 @@ from typing import TYPE_CHECKING
 
 from biotuch_core.errors import BioTuchError
 
-from biotuch.api import detect, load, refine, refine_all
+from biotuch.api import detect, export, load, refine, refine_all, summary
 
 if TYPE_CHECKING:
     from biotuch.api.contacts_found import Detection
     from biotuch.api.refinement import Refinement
+    from biotuch.api.study_summary import Summary
 
 __version__ = "0.1.0"
-__all__ = ["BioTuchError", "Detection", "Refinement", "detect", "load", "refine", "refine_all"]
-_MODULES = {"Detection": "biotuch.api.contacts_found", "Refinement": "biotuch.api.refinement"}
+__all__ = [
+    "BioTuchError",
+    "Detection",
+    "Refinement",
+    "Summary",
+    "detect",
+    "export",
+    "load",
+    "refine",
+    "refine_all",
+    "summary",
+]
+_MODULES = {
+    "Detection": "biotuch.api.contacts_found",
+    "Refinement": "biotuch.api.refinement",
+    "Summary": "biotuch.api.study_summary",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,13 @@ from biotuch_core.settings import Settings, setting
 
 FPS_LIMITS = (0.1, 1000)
 USUAL_FPS = 30.0
-EXPORT_NAMES = {"amass": "amass.npz", "authors": "authors", "gltf": "body.glb", "video": "overlay.mp4"}
+EXPORT_NAMES = {
+    "amass": "amass.npz",
+    "authors": "authors",
+    "bedlam": "bedlam",
+    "gltf": "body.glb",
+    "video": "overlay.mp4",
+}
 """What each form of export is called beside its result."""
 DATA_CARD = "DATA_CARD.md"
 """It describes a training set, and marks its folder as one of ours."""
@@ -52,6 +58,15 @@ class StudySettings(Settings):
             raise BioTuchError(
                 f"participant {name!r} must be up to {_LONGEST_PARTICIPANT} characters, with no space at either end"
             )
+
+
+@dataclass(frozen=True)
+class TrainingSettings(Settings):
+    blur_faces: bool = setting(
+        False, "Blur faces in every picture, and withhold images where the face's place is unknown"
+    )
+    every: int = setting(1, "For bedlam: take one frame in this many", limits=(1, 100_000))
+    validation: str = setting("", "For bedlam: the participants of val.npz, with commas between; by default, a fifth")
 
 
 NS_PER_UNIT = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}

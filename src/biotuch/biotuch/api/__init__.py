@@ -4,15 +4,17 @@
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from biotuch_core.errors import BioTuchError
 
-from biotuch.api.arguments import AnyPath, Option, as_path, as_text, file_errors_as_ours
+from biotuch.api.arguments import AnyPath, Option, as_path, as_paths, as_text, file_errors_as_ours
 
 if TYPE_CHECKING:
     from biotuch.api.contacts_found import Detection
     from biotuch.api.refinement import Refinement
+    from biotuch.api.study_summary import Summary
     from biotuch.offline.batch import Outcome
 
 
@@ -105,10 +107,37 @@ def load(path: AnyPath, *, body_model: AnyPath | None = None) -> "Refinement":
     from biotuch_io.results.result import result_path
 
     from biotuch.api.refinement import Refinement
-    from biotuch.study.saved_takes import current_result
 
-    file = result_path(as_path(path)).resolve()
-    return Refinement(current_result(file, str(body_model or "")), str(body_model or ""), file=file)
+    return Refinement.saved(result_path(as_path(path)).resolve(), str(body_model or ""))
+
+
+@file_errors_as_ours
+def export(
+    results: AnyPath | Iterable[AnyPath],
+    to: str,
+    output: AnyPath | None = None,
+    *,
+    source: AnyPath | None = None,
+    body_model: AnyPath | None = None,
+    **options: Option,
+) -> list[Path]:
+    """Write saved results, or every one in a study's folder, in another form. Returns the paths written.
+
+    "bedlam" makes one training set of them all, and any other form an export beside each. The options are `blur_faces`,
+    and for "bedlam", `every` and `validation`. Give `source` or `body_model` only if that has moved.
+    """
+    from biotuch.api.exporting import export_results
+
+    written, moved = (as_path(path) if path else None for path in (output, source))
+    return export_results(as_paths(results), to, written, moved, str(body_model or ""), as_text(options))
+
+
+@file_errors_as_ours
+def summary(output: AnyPath, *, body_model: AnyPath | None = None) -> "Summary":
+    """Counts, durations and doubts, by participant and category, of every result in a folder. Writes nothing."""
+    from biotuch.api.study_summary import Summary
+
+    return Summary(as_path(output), str(body_model or ""))
 
 
 @file_errors_as_ours

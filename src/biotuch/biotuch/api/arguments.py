@@ -40,6 +40,10 @@ def as_path(path: AnyPath) -> Path:
     return Path(path).expanduser()
 
 
+def as_paths(paths: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    return list(map(as_path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
 def as_text(options: Mapping[str, Option]) -> dict[str, str]:
     """Options as the command line gives them, which is how settings are parsed and checked."""
     return {name: str(value) for name, value in options.items() if value is not None}
@@ -62,8 +66,7 @@ def as_inputs(
 ) -> list["Input"]:
     from biotuch_io.importers.inputs import Input
 
-    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [_as_named(as_path(source)) for source in listed]
+    paths = list(map(_as_named, as_paths(sources)))
     named = {"--impedance": impedance, "--contacts": contacts, "--camera": camera, "--video": video}
     companions = [None if path is None else _existing(path, what) for what, path in named.items()]
     if not paths:

@@ -13,7 +13,7 @@ from biotuch_body.model.joints import JOINT, NAMES
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import Array, Body, ContactPatch, Frame
 from biotuch_core.settings import unknown_name
-from biotuch_io.exports.forms import destination, form_named
+from biotuch_io.exports.forms import TRAINING_SET, destination, form_named
 from biotuch_io.importers.inputs import frames_of
 from biotuch_io.results.doubt_words import joint_reasons, touch_reasons
 from biotuch_io.results.estimate_cache import ESTIMATES, Estimated, load_estimates, save_estimates
@@ -21,10 +21,11 @@ from biotuch_io.results.folder import check_folder, save_folder
 from biotuch_io.results.labels_file import labels_in, stored_labels
 from biotuch_io.results.result import Result, model_for
 from biotuch_io.results.touch_table import touch_table
+from biotuch_io.settings import TrainingSettings
 
 from biotuch.api.arguments import AnyPath, as_path, file_errors_as_ours
-from biotuch.offline.guided.correction import corrected
 from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
+from biotuch.study.saved_takes import current_result
 
 
 class Refinement(Result):
@@ -51,8 +52,17 @@ class Refinement(Result):
         self.file = file
         """The poses.npz that it was loaded from or last saved as."""
 
+    @classmethod
+    def saved(cls, file: Path, body_model: str) -> "Refinement":
+        """The result in a poses.npz, as its labels now say. `body_model` is empty for the one that it names."""
+        refinement = cls(current_result(file, body_model), body_model, file=file)
+        if Path(body_model).expanduser().is_file():
+            refinement.body_model_path = str(Path(body_model).expanduser().resolve())
+        return refinement
+
     def __repr__(self) -> str:
-        return f"<Refinement of '{Path(self.source).name}': {len(self.time_s)} frames, touches: {len(self.touches)}>"
+        counts = f"{len(self.time_s)} frames, touches: {self.touches.touch.nunique()}"
+        return f"<Refinement of '{Path(self.source).name}': {counts}>"
 
     @cached_property
     def model(self) -> BodyModel:
@@ -61,9 +71,13 @@ class Refinement(Result):
         return model_for(self, self.file or Path(self.source), self._given_model)
 
     @property
+    def name(self) -> str:
+        return self.file.parent.name if self.file else Path(self.source).stem
+
+    @property
     def touches(self) -> pd.DataFrame:
         """A row for each touch, with the columns of touches.csv."""
-        return touch_table(self.file.parent.name if self.file else Path(self.source).stem, self)
+        return touch_table(self.name, self)
 
     @property
     def faces(self) -> Array:
@@ -105,6 +119,8 @@ class Refinement(Result):
 
         Decisions that a review has left in the folder are kept, and hold in what is written.
         """
+        from biotuch.offline.guided.correction import corrected  # The refiner is slow to load.
+
         path, own_labels = as_path(folder).resolve(), labels_in(self.label_rows)
         check_folder(path, self.source)
         estimated = self._estimated or (load_estimates(self.file.with_name(ESTIMATES)) if self.file else None)
@@ -114,19 +130,36 @@ class Refinement(Result):
             save_estimates(path / ESTIMATES, estimated)
         if own_labels:
             keep_labels(path, own_labels)
-        images = self._images(None) if report else ()
+        images = self.images() if report else ()
         self.file = save_folder(path, result, self.model if report else None, images)
 
     @file_errors_as_ours
-    def export(self, to: str, output: AnyPath | None = None, *, source: AnyPath | None = None) -> Path:
-        """Write it as "amass", "authors", "gltf" or "video", by default beside `file`. Returns the path written.
+    def export(
+        self, to: str, output: AnyPath | None = None, *, source: AnyPath | None = None, blur_faces: bool = False
+    ) -> Path:
+        """Write it as "amass", "authors", "bedlam", "gltf" or "video", by default beside `file`.
 
-        Give `source` only if the input has moved.
+        Returns the path written. Give `source` only if the input has moved.
         """
         form = form_named(to)
         path = destination(to, as_path(output) if output else None, self.file)
-        form.write(path, self, self.model, self._images(source) if form.has_images else ())
+        images = self.images(source, blur_faces=blur_faces) if form.has_images else ()
+        if to != TRAINING_SET:
+            form.write(path, self, self.model, images)
+        else:
+            from biotuch_io.exports.bedlam_export import Member, export_all
+
+            export_all(path, [Member(self.name, self, images)], self.model, TrainingSettings(blur_faces=blur_faces))
         return path
+
+    def images(self, source: AnyPath | None = None, *, blur_faces: bool = False) -> Iterable[Frame]:
+        """The input's frames, if it has any. Give `source` only if it has moved."""
+        frames = self._input_frames(source)
+        if not (blur_faces and frames):
+            return frames
+        from biotuch.study.face_blur import blurred_frames  # It needs the estimator's networks.
+
+        return blurred_frames(self, self.model, frames)
 
     @file_errors_as_ours
     def evaluate(self, truth: AnyPath, *, plot: AnyPath | None = None) -> dict[str, dict[str, dict[str, float]]]:
@@ -162,13 +195,12 @@ class Refinement(Result):
             raise BioTuchError(f"frame {frame} has no body ({self.status[row]}): `has_body` says which frames do")
         return row
 
-    def _images(self, moved: AnyPath | None) -> Iterable[Frame]:
+    def _input_frames(self, moved: AnyPath | None) -> Iterable[Frame]:
         if moved:
             return frames_of(as_path(moved), self.source_fps, self.source_topics)
-        source = self.source_video or self.source
-        if not (source and Path(source).exists()):
-            log.warning("the input '%s' is gone, so the body is drawn without its images: see --input", source)
+        if (source := self.filmed_in) is None:
+            log.warning("the input '%s' is gone, so there are no images: see --input", self.source_video or self.source)
             return ()
         if self._given_images:
             return self._given_images()
-        return frames_of(Path(source), self.source_fps, self.source_topics)
+        return frames_of(source, self.source_fps, self.source_topics)

@@ -11,8 +11,9 @@ from biotuch_io.importers.inputs import Input
 from biotuch_io.results import folder as result_folder
 from biotuch_io.results.estimate_cache import ESTIMATES, load_estimates, save_estimates
 from biotuch_io.results.labels_file import Label, labels_in, read_labels, stored_labels
+from biotuch_io.results.listed_touches import listed_touches
 from biotuch_io.results.result import POSES, Result, load_result, read_keys
-from biotuch_io.results.touch_table import touch_rows
+from biotuch_io.results.touch_table import touch_cells
 
 from biotuch.offline.fingerprints import Fingerprints, fingerprints_of
 from biotuch.offline.guided.correction import corrected, has_labels
@@ -41,7 +42,7 @@ def plan(
 ) -> list[Job]:
     """A job for each input. Its result is named after its stem, and where stems repeat, the folders above as well."""
     inputs = list({given.path: given for given in inputs}.values())
-    names = _unique_names([(*given.path.parent.parts[1:], _stem(given.path)) for given in inputs])
+    names = unique_names([(*given.path.parent.parts[1:], _stem(given.path)) for given in inputs])
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise BioTuchError(f"two inputs would both be written to '{output / repeated[0]}': rename one")
     is_alone = len(inputs) == 1
@@ -111,13 +112,13 @@ def _vote(prepared: Prepared) -> Vote:
 
 
 def _summary(result: Result) -> str:
-    rows = touch_rows(result)
-    parts = [f"{len(result.time_s)} frames", f"{len(rows)} touch{'' if len(rows) == 1 else 'es'}"]
+    touches = listed_touches("", touch_cells("", result))
+    parts = [f"{len(result.time_s)} frames", f"{len(touches)} touch{'' if len(touches) == 1 else 'es'}"]
     if result.guessed:
         parts[-1] += " guessed from the video"
     is_excluded = result.status == Status.EXCLUDED
     counts = {
-        "doubtful": sum(bool(row.doubts) and not row.review for row in rows),
+        "doubtful": sum(touch.needs_review for touch in touches),
         "of the frames excluded": int(is_excluded.sum()),
         "of the frames with no body": int((~result.has_body).sum()),
         "of the frames with contact unknown": int(((result.contact == Contact.UNKNOWN) & ~is_excluded).sum()),
@@ -126,7 +127,7 @@ def _summary(result: Result) -> str:
     return ", ".join(parts) + (f"; camera offset {result.camera_offset_note}" if result.signal_ohm.size else "")
 
 
-def _unique_names(paths: list[tuple[str, ...]]) -> list[str]:
+def unique_names(paths: list[tuple[str, ...]]) -> list[str]:
     """For each path's parts, the last one, or as many of the last as tell it from the others."""
     names = [parts[-1] for parts in paths]
     for depth in range(2, max(map(len, paths)) + 1):

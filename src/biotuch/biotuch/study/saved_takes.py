@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 from biotuch_core.errors import BioTuchError
+from biotuch_core.prompts import read_regions
+from biotuch_core.records import HANDS, Array, Contact
 from biotuch_io.results.estimate_cache import ESTIMATES, load_estimates
-from biotuch_io.results.labels_file import labels_in, stored_labels
-from biotuch_io.results.result import POSES, Result, load_result, model_for
+from biotuch_io.results.labels_file import Label, labels_in, stored_labels
+from biotuch_io.results.result import POSES, PROMPT_COLUMNS, Result, load_result, model_for
 
 
 def result_files(path: Path) -> list[Path]:
@@ -20,11 +23,30 @@ def result_files(path: Path) -> list[Path]:
     return files
 
 
-def current_result(file: Path, body_model: str) -> Result:
-    """The labels file is what counts. It is ahead of poses.npz once it is edited, or if a review was killed."""
-    result = load_result(file)
+def changed_labels(file: Path, label_rows: Array) -> list[Label] | None:
+    """The labels beside a result, if they are not those that it has: they were edited, or a review was killed.
+
+    A result that was copied away from its estimates and its labels keeps those that it has.
+    """
     labels = stored_labels(file.parent) if file.name == POSES else None
-    if labels is None or labels == labels_in(result.label_rows):
+    if labels is None and file.name == POSES and file.with_name(ESTIMATES).exists():
+        labels = []
+    return None if labels == labels_in(label_rows) else labels
+
+
+def missed_prompts(prompt: Array, prompts: Array, contact: Array) -> list[int]:
+    """The prompts that asked for a touch, and whose frames are all free. The arguments are a result's keys."""
+    if not prompt.size:
+        return []
+    hands = [PROMPT_COLUMNS.index(hand) for hand in HANDS]
+    unanswered = np.setdiff1d(prompt[prompt >= 0], prompt[contact != Contact.FREE]).tolist()
+    return [number for number in unanswered if any(map(read_regions, prompts[number, hands].tolist()))]
+
+
+def current_result(file: Path, body_model: str) -> Result:
+    """As the labels beside it now say."""
+    result = load_result(file)
+    if (labels := changed_labels(file, result.label_rows)) is None:
         return result
     from biotuch.offline.guided.correction import corrected  # The refiner is slow to load.
 

@@ -1,6 +1,7 @@
 """A small depth-buffered rasteriser, for overlays, reports and the simulated camera."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from biotuch_core.records import Array, Camera
@@ -15,6 +16,21 @@ _TO_KEY_LIGHT = (-0.36, -0.48, -0.8)
 _AMBIENT = 0.38
 _KEY_LIGHT = 0.42
 _HEAD_LIGHT = 0.25
+_DISTANCE_M = 3.0
+_DOWN = (0, 1, 0)
+_LEVEL = np.eye(3)
+
+
+def camera_looking(
+    middle: Array, ahead: Array, height_m: float, size: tuple[int, int], level_from_optical: Array = _LEVEL
+) -> tuple[Camera, Callable[[Array], Array]]:
+    """A level camera that sees `height_m` around `middle`, and what takes points into its frame.
+
+    `ahead` is its direction, as a unit vector in the level frame.
+    """
+    axes = level_from_optical.T @ np.stack([np.cross(_DOWN, ahead), _DOWN, ahead], axis=1)
+    shift, focal = (0, 0, _DISTANCE_M) - middle @ axes, size[1] * _DISTANCE_M / height_m
+    return Camera(*size, focal, focal, size[0] / 2, size[1] / 2), lambda points: np.asarray(points @ axes + shift)
 
 
 def draw_mesh(rgb: Array, camera: Camera, vertices_camera: Array, faces: Array, colours: ArrayLike) -> Array:

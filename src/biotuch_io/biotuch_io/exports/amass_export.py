@@ -8,7 +8,7 @@ from biotuch_body.model import BodyModel
 from biotuch_body.model.axes import Z_UP_FROM_OPTICAL, rotated
 from biotuch_body.model.horizon import horizon_of
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import MOST_FRAMES, Array, Doubt
+from biotuch_core.records import MOST_FRAMES, Array, Doubt, Status
 
 from biotuch_io.atomic import atomic_path
 from biotuch_io.body_labels import gender_of, surface_model_type
@@ -41,7 +41,8 @@ def export(path: Path, result: Result, model: BodyModel) -> None:
         "mocap_frame_rate": np.array(float(fps)),
         "surface_model_type": np.array(surface_model_type(model)),
         "contact": np.where(is_seen, result.contact[nearest], -1).astype(np.int8),
-        "valid": is_seen,
+        "guessed": np.array(result.guessed),
+        "valid": is_seen & (result.status[nearest] != Status.EXCLUDED),
         "body_model": np.array(model.name),
         "body_model_hash": np.array(model.hash),
     }

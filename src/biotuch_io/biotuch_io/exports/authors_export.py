@@ -35,16 +35,16 @@ def export(folder: Path, result: Result, model: BodyModel, frames: Iterable[Fram
 def _write(folder: Path, result: Result, model: BodyModel, frames: Iterable[Frame]) -> None:
     for name in _FOLDERS:
         (folder / name).mkdir()
-    painter, size = Painter(result, model), (result.camera.width, result.camera.height)
+    painter, camera = Painter(result, model), result.camera
     faces_text = "f %d %d %d\n" * len(model.faces) % tuple((model.faces + 1).flat)
     obj_format = "v %.6f %.6f %.6f\n" * len(model.template) + faces_text
     with VideoWriter(folder / "output.mp4", result.fps) as video:
         for frame, (number, rgb) in enumerate(zip(result.frame_numbers, images_for(result, frames), strict=True)):
-            picture = painter.overlay(frame, rgb, size)
+            vertices = painter.vertices(frame)
+            picture = painter.overlay(frame, painter.photo(rgb, camera), camera, vertices, has_image=rgb is not None)
             video.write(Frame(round(result.time_s[frame] * NS_PER_S), picture))
             (folder / f"images/{number:05d}.png").write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
-            if result.has_body[frame]:
-                vertices = model.vertices(result.body(frame))
+            if vertices is not None:
                 values = _values(result, model, frame, vertices)
                 (folder / f"results/{number:05d}.pkl").write_bytes(pickle.dumps(values, 2))
                 (folder / f"meshes/{number:05d}.obj").write_text(
@@ -58,6 +58,7 @@ def _values(result: Result, model: BodyModel, frame: int, vertices: Array) -> di
     expression = result.expression[frame] if result.expression.size else np.zeros(10)
     values = {name: body.pose_rotvecs[rows].ravel() for name, rows in POSE_PARTS.items()}
     values |= {"betas": body.betas, "transl": body.trans, "expression": expression, "vertices": vertices}
+    values |= {"contact": result.contact[frame : frame + 1], "guessed": np.array([result.guessed])}
     if result.is_labelled:
         values |= {"contact_vertices": result.vertex_labels(frame, model), "joints_seen": result.seen(frame)}
     return {name: value[None].astype(np.float32) for name, value in values.items()}

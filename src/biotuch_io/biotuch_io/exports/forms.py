@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import unknown_name
 
-from biotuch_io.settings import EXPORT_NAMES
+from biotuch_io.settings import DATA_CARD, EXPORT_NAMES
 
 if TYPE_CHECKING:  # The command's help lists the forms, and must be instant.
     from biotuch_body.model import BodyModel
@@ -35,6 +35,8 @@ class Form:
             export(path, result, model)
 
 
+TRAINING_SET = "bedlam"
+"""The one form that joins several results. Its module has `export_all` in place of `export`."""
 FORMS = {
     "amass": Form(
         "amass_export",
@@ -47,11 +49,17 @@ FORMS = {
         "a folder laid out as the paper's code writes it: results/, meshes/, images/ and output.mp4",
         has_images=True,
     ),
+    TRAINING_SET: Form(
+        "bedlam_export",
+        (),
+        "a training set for BEDLAM's loader: images/, train.npz and val.npz by participant, and a data card",
+        has_images=True,
+    ),
     "gltf": Form("gltf_export", (".glb", ".gltf"), "a skinned, animated .glb or .gltf"),
     "video": Form(
         "video_export",
         (".mp4", ".mkv", ".mov"),
-        "an .mp4 of the overlay, before and after from the side, and the signal with its contacts",
+        "an .mp4 of the person with the body over them, before and after from the side, and the signal",
         has_images=True,
     ),
 }
@@ -74,6 +82,7 @@ def destination(name: str, chosen: Path | None, result_file: Path | None) -> Pat
         path /= EXPORT_NAMES[name]
     if form.suffixes and path.suffix.lower() not in form.suffixes:
         raise BioTuchError(f"-o '{path}' must end in {' or '.join(form.suffixes)} for --to {name}")
-    if path.is_file() and path.stat().st_size and path.resolve() != usual:
+    is_taken = (path.is_file() and path.stat().st_size) or (path / DATA_CARD).exists()
+    if is_taken and path.resolve() != usual:
         raise BioTuchError(f"-o '{path}' already exists: remove it, or choose another name")
     return path

@@ -104,7 +104,8 @@ def _animation(document: _Document, result: Result, model: BodyModel) -> gltf.An
     rotvecs_by_joint = np.stack([body.pose_rotvecs for body in bodies], 1)
     tracks = [(ROOT, gltf.TRANSLATION, pelvis)]
     tracks += [(joint, gltf.ROTATION, _quaternions(rotvecs)) for joint, rotvecs in enumerate(rotvecs_by_joint)]
-    animation = gltf.Animation(name="motion", extras=_labels(result, rows) if result.is_labelled else {})
+    extras = {"guessed": result.guessed, "contact": result.contact[rows].tolist()}
+    animation = gltf.Animation(name="motion", extras=extras | (_labels(result, rows) if result.is_labelled else {}))
     times = document.add(result.time_s[rows] - result.time_s[0], bounded=True)
     for number, (node, what, values) in enumerate(tracks):
         target = gltf.AnimationChannelTarget(node=node, path=what)

@@ -67,7 +67,7 @@ def save_folder(
         save_result(folder / POSES, result)
         write_touch_table(folder / TOUCHES, folder.name, result)
         if model:
-            from biotuch_io.results.report import write_report  # Matplotlib takes long to load.
+            from biotuch_io.results.report import write_report  # OpenCV takes long to load.
 
             write_report(folder / REPORT, folder.name, result, model, frames)
     return folder / POSES

@@ -5,7 +5,7 @@
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,14 +40,9 @@ class PatchArrays(NamedTuple):
 
     def with_rows(self, rows: slice, other: "PatchArrays") -> "PatchArrays":
         """With the frames of `other` in place of these rows."""
-        spans = self.patch_spans.copy()
-        spans[rows] = other.patch_spans + len(self.patch_names)
-        both = PatchArrays(
-            spans,
-            np.concatenate([self.patch_names, other.patch_names]),
-            np.concatenate([self.patch_vertex_spans, other.patch_vertex_spans + len(self.patch_vertices)]),
-            np.concatenate([self.patch_vertices, other.patch_vertices]),
-        )
+        both = joined_patches([self, other])
+        spans, others_spans = np.split(both.patch_spans, [len(self.patch_spans)])
+        spans[rows] = others_spans
         return both.picked(spans)
 
     def is_sound(self, frame_count: int) -> bool:
@@ -87,6 +82,18 @@ class PatchCollector:
             patch_vertex_spans=_spans(np.array(self._patch_edges)),
             patch_vertices=np.frombuffer(self._vertices, np.int32),
         )
+
+
+def joined_patches(parts: Sequence[PatchArrays]) -> PatchArrays:
+    """The frames of one part after another's."""
+    patch_starts = np.cumsum([0, *(len(part.patch_names) for part in parts[:-1])])
+    vertex_starts = np.cumsum([0, *(len(part.patch_vertices) for part in parts[:-1])])
+    return PatchArrays(
+        np.concatenate([part.patch_spans + start for part, start in zip(parts, patch_starts, strict=True)]),
+        np.concatenate([part.patch_names for part in parts]),
+        np.concatenate([part.patch_vertex_spans + start for part, start in zip(parts, vertex_starts, strict=True)]),
+        np.concatenate([part.patch_vertices for part in parts]),
+    )
 
 
 def _spans(edges: Array) -> Array:

@@ -18,6 +18,7 @@ from biotuch_core.errors import BioTuchError, existing_file
 from biotuch_core.records import (
     HANDS,
     JOINT_COUNT,
+    NS_PER_S,
     REGIONS,
     Array,
     Body,
@@ -164,6 +165,22 @@ class Result:
         """(T,): `frame`, or for a truth without it, the rows' own numbers."""
         return self.frame if self.frame.size else np.arange(len(self.time_s))
 
+    def rows_of(self, first_frame: int, last_frame: int) -> tuple[int, int]:
+        """The first and the last row that lie within these frames."""
+        numbers = self.frame_numbers
+        return int(numbers.searchsorted(first_frame)), int(numbers.searchsorted(last_frame, "right")) - 1
+
+    @property
+    def filmed_in(self) -> Path | None:
+        """The input that holds its images, if that is still there. A bare name could be any file's."""
+        path = Path(self.source_video or self.source)
+        return path if path.is_absolute() and path.exists() else None
+
+    @property
+    def stamps_ns(self) -> Array:
+        """(T,): on the input's own clock."""
+        return np.asarray(self.start_ns + np.rint(self.time_s * NS_PER_S).astype(np.int64))
+
     @cached_property
     def fps(self) -> float:
         return usual_rate_hz(self.time_s) if len(self.time_s) > 1 else USUAL_FPS
@@ -200,6 +217,12 @@ class Result:
             trans = before.trans + share * (after.trans - before.trans)
             bodies.append(Body(turned_by(before.pose_rotvecs, share * turns), trans, self.betas))
         return bodies, np.rint(np.interp(time_s, self.time_s, np.arange(len(self.time_s)))).astype(int)
+
+
+def runs_of(is_chosen: Array) -> list[tuple[int, int]]:
+    """The start and stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 @np.errstate(over="ignore")  # An invalid estimate may hold anything.

@@ -12,7 +12,8 @@ from biotuch_core.records import HANDS, LONGEST_STEP_S, TOUCHING_PARTS, Array, C
 
 from biotuch_io.atomic import atomic_path
 from biotuch_io.results.doubt_words import doubts_of_contact, doubts_of_fit, doubts_without_flags
-from biotuch_io.results.result import Result, Review
+from biotuch_io.results.listed_touches import joint_review, touch_numbers
+from biotuch_io.results.result import Result
 from biotuch_io.signals.cells import as_text_cell, from_text_cell
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ _COLUMNS = {
     "gap_mm": float,
     "doubts": str,
     "contacts": str,
+    "touch": int,
     "participant": str,
     "gesture": str,
     "category": str,
@@ -139,8 +141,7 @@ def _touch(result: Result, rows: Array, hand: str, doubts: list[str]) -> TouchRo
 def _row(
     result: Result, rows: Array, hand: str, region: str, gaps_m: tuple[float, float], doubts: list[str]
 ) -> TouchRow:
-    reviews = set(result.reviews[rows].tolist())
-    review = "" if "" in reviews else str(Review.CORRECTED if Review.CORRECTED in reviews else Review.ACCEPTED)
+    review = joint_review(result.review[rows].tolist()) if result.review.size else ""
     first, shown, last = rows[[0, len(rows) // 2, -1]].tolist()
     return TouchRow(first, last, hand, region, shown, *gaps_m, tuple(doubts), _contacts(result, rows, hand), review)
 
@@ -160,13 +161,13 @@ def _contacts(result: Result, rows: Array, hand: str) -> tuple[str, ...]:
 
 def _records(name: str, result: Result) -> list[tuple[Any, ...]]:
     """Each touch's values, in the order of the columns."""
-    records, numbers = [], result.frame_numbers
-    for touch in touch_rows(result):
+    records, numbers, touches = [], result.frame_numbers, touch_rows(result)
+    for number, touch in zip(touch_numbers((touch.first, touch.last) for touch in touches), touches, strict=True):
         ends = [touch.first, touch.last]
         gaps_mm = 1000 * touch.gap_before_m, 1000 * touch.gap_m
         contacts = "; ".join(touch.contacts) if result.is_labelled else _NOT_RECORDED
         prompt = result.prompt_in(touch.shown)
-        study = result.participant, prompt["gesture"], prompt["category"], touch.review, result.guessed
+        study = number, result.participant, prompt["gesture"], prompt["category"], touch.review, result.guessed
         words = "; ".join(touch.doubts), contacts, *study
         records.append((name, *result.time_s[ends], *numbers[ends], touch.hand, touch.region, *gaps_mm, *words))
     return records

@@ -13,26 +13,30 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Frame
 
 _TICK_S = Fraction(1, 90_000)
+_USUAL = {"crf": "18", "preset": "veryfast"}
+_HASTY = {"crf": "23", "preset": "ultrafast"}
 
 
 class VideoWriter:
     """Writes frames, each at its own stamp, to an H.264 file. Use it in a `with` block."""
 
-    def __init__(self, path: Path | str, fps: float = 30.0) -> None:
-        """`fps` is the nominal rate that players show."""
+    def __init__(self, path: Path | str, fps: float = 30.0, is_hasty: bool = False) -> None:
+        """`fps` is the nominal rate that players show. A writer that `is_hasty` makes a larger file, far sooner."""
         self._path = Path(path)
         self._first_ns: int | None = None
         with self._explained():
             self._container = av.open(str(self._path.absolute()), "w")
             rate = Fraction(fps).limit_denominator(1001)
-            self._stream = self._container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+            self._stream = self._container.add_stream("libx264", rate, _HASTY if is_hasty else _USUAL)
         self._stream.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = _TICK_S
 
     def write(self, frame: Frame) -> None:
         # H.264 needs even sides. Padding, unlike scaling, leaves the intrinsics true.
         height, width = frame.rgb.shape[:2]
-        rgb = np.pad(frame.rgb, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        rgb = frame.rgb
+        if height % 2 or width % 2:
+            rgb = np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         if self._first_ns is None:
             self._first_ns = frame.stamp_ns
             self._stream.height, self._stream.width = rgb.shape[:2]

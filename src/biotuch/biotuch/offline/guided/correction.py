@@ -13,11 +13,11 @@ from biotuch_core.records import Array, Contact
 from biotuch_io.results.estimate_cache import Estimated
 from biotuch_io.results.labels_file import Label, check_frames, labels_in
 from biotuch_io.results.patch_arrays import PatchArrays
-from biotuch_io.results.result import Result
+from biotuch_io.results.result import Result, runs_of
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import TUNING as REFINER
 
-from biotuch.offline.guided.guidance import Guidance, Unlabelled, guidance_of, marked, runs_of
+from biotuch.offline.guided.guidance import Guidance, Unlabelled, guidance_of, marked
 from biotuch.offline.guided.refining import Recipe, refined_arrays
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from biotuch_core.prompts import read_regions, regions_text
 from biotuch_core.records import ANYTHING, HANDS, NS_PER_S, Array, Contact, Expected, Prompt, Status
 from biotuch_io.results.labels_file import Label, Ruling, label_array
-from biotuch_io.results.result import PROMPT_COLUMNS, Result, Review
+from biotuch_io.results.result import PROMPT_COLUMNS, Result, Review, runs_of
 
 _LINGERS_S = 2.0
 """A touch that ends this soon after the next prompt appears still answers the one before."""
@@ -90,12 +90,6 @@ def marked(result: Result, labels: Sequence[Label], is_excluded: Array) -> Resul
         arrays |= result.patch_arrays.picked(result.patch_spans * ~is_excluded[:, None])._asdict()
     result = replace(result, **arrays, label_rows=label_array(labels))
     return replace(result, review=_reviews(result, labels))
-
-
-def runs_of(is_chosen: Array) -> list[tuple[int, int]]:
-    """The start and stop of each run of true values."""
-    edges = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _texts_of(prompt: Prompt) -> tuple[str, ...]:
