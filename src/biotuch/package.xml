@@ -24,6 +24,7 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pandas</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-platformdirs</exec_depend>
@@ -33,7 +34,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
-  <!-- From PyPI, at the versions in runtime/*.lock: distributed (optional), threadpoolctl -->
+  <!-- From PyPI, at the versions in runtime/*.lock: distributed (optional), threadpoolctl, viser -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

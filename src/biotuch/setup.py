@@ -6,7 +6,7 @@ setup(
     name="biotuch",
     version="0.1.0",
     packages=find_packages(include=["biotuch*"]),
-    package_data={"": ["py.typed", "data/*", "templates/*"]},
+    package_data={"": ["py.typed", "data/*", "templates/*/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/biotuch"]),
         ("share/biotuch", ["package.xml"]),

@@ -16,7 +16,7 @@
   <exec_depend>python3-pandas</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- From PyPI, at the versions in runtime/*.lock: av, charset-normalizer, filelock, mcap, pygltflib, rosbags, zstandard -->
+  <!-- From PyPI, at the versions in runtime/*.lock: av, charset-normalizer, filelock, mcap, pygltflib, rosbags, threadpoolctl, zstandard -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -29,6 +29,7 @@ __all__ = [
     "load",
     "refine",
     "refine_all",
+    "review",
     "summary",
 ]
 _MODULES = {

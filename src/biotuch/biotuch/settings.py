@@ -75,6 +75,11 @@ class ParticipantSettings(Settings):
 
 
 @dataclass(frozen=True)
+class ReviewSettings(Settings):
+    port: int = setting(8090, "The page's port; if it is taken, the next free one (default 8090)", limits=(0, 65535))
+
+
+@dataclass(frozen=True)
 class DetectSettings(Settings):
     method: str = setting("ours", "The detector (default ours)", choices=DETECTORS)
     causal: bool = setting(False, "The states as they are published live, never revised")

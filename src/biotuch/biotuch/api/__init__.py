@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -130,6 +131,22 @@ def export(
 
     written, moved = (as_path(path) if path else None for path in (output, source))
     return export_results(as_paths(results), to, written, moved, str(body_model or ""), as_text(options))
+
+
+@file_errors_as_ours
+def review(output: AnyPath, *, body_model: AnyPath | None = None, **options: Option) -> None:
+    """Serve the review page for every result in a folder, until an interrupt. It prints the page's address."""
+    from biotuch.settings import ReviewSettings
+    from biotuch.study.review.desk import Desk
+
+    settings = ReviewSettings.from_text(as_text(options))
+    with closing(Desk(as_path(output), str(body_model or ""))) as desk:
+        from biotuch.study.review.serving import ReviewServer
+
+        server = ReviewServer(desk, settings.port)
+        print(f"review at {server.url}  (Ctrl-C ends it; each decision is saved at once)", flush=True)
+        with suppress(KeyboardInterrupt):
+            server.serve()
 
 
 @file_errors_as_ours

@@ -3,9 +3,11 @@
 A view is a `Camera`: the result's own, zoomed and shifted. Sizes are (width, height).
 """
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -70,6 +72,12 @@ class Painter:
 
     def __init__(self, result: Result, model: BodyModel) -> None:
         self._result, self._model, self._camera = result, model, result.camera
+
+    def of_corrected(self, result: Result) -> Self:
+        """For the same take under other labels. What it knows of the estimates still holds."""
+        painter = copy.copy(self)
+        painter._result = result
+        return painter
 
     def zoomed(self, row: int, size: Size) -> Camera:
         """A view that follows the upper body."""

@@ -32,6 +32,7 @@ class SpliceTuning:
 
 
 TUNING = SpliceTuning()
+_REHEARSED_FRAMES = 3
 
 
 def has_labels(result: Result, labels: Sequence[Label]) -> bool:
@@ -45,8 +46,7 @@ def corrected(result: Result, model: BodyModel, estimated: Estimated | None, lab
     check_frames(labels, result.frame)
     frames = Unlabelled.of(result)
     old, new = guidance_of(frames, labels_in(result.label_rows)), guidance_of(frames, labels)
-    settings = RefinerSettings.from_own(json.loads(result.refiner_settings))
-    recipe = Recipe(model, settings, result.method, result.causal, result.betas.astype(float), estimated.mean_betas)
+    recipe = _recipe_of(result, model, estimated)
     is_stale = (old.contact != new.contact) | (old.expected != new.expected) | (old.is_excluded & ~new.is_excluded)
     if is_stale.any() and (result.causal or result.method != "ours"):  # Each of their frames rests on all before it.
         result = replace(result, **refined_arrays(recipe, estimated.estimates[:], new))
@@ -57,12 +57,25 @@ def corrected(result: Result, model: BodyModel, estimated: Estimated | None, lab
     return marked(result, labels, new.is_excluded)
 
 
+def rehearse(result: Result, model: BodyModel, estimated: Estimated) -> None:
+    """Refines a few frames and drops them, which loads all that a correction needs."""
+    first = int((result.contact == Contact.CONTACT).argmax())
+    rows = slice(max(first - _REHEARSED_FRAMES, 0), first + _REHEARSED_FRAMES)
+    guidance = guidance_of(Unlabelled.of(result), ()).within(rows)
+    refined_arrays(_recipe_of(result, model, estimated), estimated.estimates[rows], guidance)
+
+
 def is_made_from(result: Result, estimated: Estimated) -> bool:
     if not (result.sensed_contact.size and np.array_equal(estimated.numbers, result.frame)):
         return False
     row = int(result.has_body.argmax())
     body = estimated.estimates[row].body
     return body is not None and np.allclose(body.trans, result.estimate_trans[row])
+
+
+def _recipe_of(result: Result, model: BodyModel, estimated: Estimated) -> Recipe:
+    settings = RefinerSettings.from_own(json.loads(result.refiner_settings))
+    return Recipe(model, settings, result.method, result.causal, result.betas.astype(float), estimated.mean_betas)
 
 
 def _cores(time_s: Array, is_stale: Array, is_touching: Array) -> list[slice]:
