@@ -107,8 +107,8 @@ class Selection:
         hands = (
             [self.hands] * len(rows) if takes_from_another else self._bound[rows.clip(self.first, self.last)].tolist()
         )
-        for own, run in groupby(zip(hands, rows.tolist(), strict=True), lambda pair: pair[0]):
-            own_rows = [row for _, row in run]
+        for own, run in groupby(rows.tolist(), lambda row: hands[row - first]):
+            own_rows = list(run)
             labels.append(self._label(own_rows[0], own_rows[-1], Ruling.TOUCH, own))
         words = "moved the start" if first != self.first else "moved the end"
         return Selection(self.result, first, last)._decision(words, *labels)
@@ -156,10 +156,11 @@ class Selection:
         """Labels that take these rows back in, as the sensor or an earlier label had them."""
         guidance = guidance_of(Unlabelled.of(self.result), labels_in(self.result.label_rows))
         rows, labels = range(self.first, self.last + 1), []
-        for (state, hands), run in groupby(rows, lambda row: (guidance.contact[row], self._bound[row])):
+        for _, run in groupby(rows, lambda row: (guidance.contact[row], self._bound[row])):
             own = list(run)
-            if state != Contact.UNKNOWN:
-                labels.append(self._label(own[0], own[-1], Ruling.TOUCH if state else Ruling.FREE, hands))
+            if (state := guidance.contact[own[0]]) != Contact.UNKNOWN:
+                ruling = Ruling.TOUCH if state == Contact.CONTACT else Ruling.FREE
+                labels.append(self._label(own[0], own[-1], ruling, self._bound[own[0]]))
         return labels
 
     def _check_is_touch(self) -> None:

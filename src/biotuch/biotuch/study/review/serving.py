@@ -111,4 +111,5 @@ def _guarded(sheet: Sheet, work: Callable[[], None]) -> None:
     except (BioTuchError, OSError) as error:
         sheet.complain(one_line(error))
     except Exception as error:
-        sheet.complain(logged_fault(error))
+        log.error("%s", problem := logged_fault(error))
+        sheet.complain(problem)

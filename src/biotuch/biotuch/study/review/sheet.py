@@ -28,7 +28,7 @@ class SheetTuning:
     page_entries: int = 100
     """The list shows this many at a time."""
     jpeg_quality: int = 85
-    contact_distance_m: float = 2.6
+    contact_distance_m: float = 3.2
     """From the 3D view's camera to the contact."""
 
 
