@@ -21,7 +21,7 @@ from biotuch_core.messages import stamp_of
 from biotuch_core.records import Body
 from biotuch_core.ros import topics
 from browser import open_view, viewer_url, wait_for_text
-from disturbances import deaf_subscriber, frozen_browser, mismatches, stopped
+from disturbances import deaf_subscriber, frozen_browser, mismatches, reading_browser, stopped
 from geometry_msgs.msg import Point
 from live_graph import Capture, Probe, new_namespace
 from websockets.exceptions import ConnectionClosed
@@ -54,20 +54,6 @@ def markers():
         print(f"marker of {len(model.faces)} faces, built and published within one process: {ours_ms:.2f} ms")
         print(f"  from Point objects: {median_ms(ordinary, 5) / ours_ms:.0f} times as long")
         print(f"  posing the body first: {median_ms(lambda: model.vertices(body), 200):.2f} ms")
-
-
-@contextlib.contextmanager
-def reading_browser(url):
-    """Takes all that the server sends, and leaves the drawing to a GPU that is not here."""
-
-    def read():
-        with contextlib.suppress(ConnectionClosed):
-            while True:
-                connection.recv()
-
-    with frozen_browser(url) as connection:
-        threading.Thread(target=read, daemon=True).start()
-        yield
 
 
 def cpu_s(pid):

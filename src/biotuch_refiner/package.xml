@@ -13,6 +13,7 @@
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>rclpy</exec_depend>
   <!-- From PyPI, at the versions in runtime/*.lock: smplx and torch (optional) -->
   <test_depend>python3-pytest</test_depend>
 

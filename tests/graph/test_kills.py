@@ -1,5 +1,6 @@
 """Killed nodes, on the real graph. How soon they recover is measured by benchmarks/restarts.py."""
 
+import json
 import time
 
 import numpy as np
@@ -13,6 +14,8 @@ from biotuch_core.ros import topics
 from biotuch_io.video import VideoWriter
 from biotuch_sim.script import Script
 from biotuch_sim.settings import SimSettings
+from browser import viewer_url
+from disturbances import reading_browser
 from live_graph import SMALL_SIMULATION, Capture, Probe, SharedGraph, wait_for
 
 
@@ -45,7 +48,7 @@ class TestKills:
         no_touch_was_invented(probe)
 
     @pytest.mark.parametrize(
-        "node", ["sim", "sensor", "detector", "estimator", "refiner", "bridge", "recorder", "session", "viewer"]
+        "node", ["sim", "sensor", "detector", "estimator", "refiner", "bridge", "recorder", "session"]
     )
     def test_a_killed_node_is_restarted_and_the_stream_resumes(self, running, node):
         capture, probe = running
@@ -80,6 +83,18 @@ class TestKills:
         ended = probe.messages(topics.TOUCH)[-1]
         assert ended.touch.hand == began.touch.hand
         assert 0 <= stamp_of(ended) - stamp_of(began) < 2 * NS_PER_S
+
+    def test_a_viewer_that_has_restarted_lists_the_touches_from_before(self, running):
+        capture, probe = running
+        wait_for(lambda: probe.messages(topics.TOUCH), "a touch", 60)
+        old_url, count = viewer_url(probe), sum(event.began for event in probe.messages(topics.TOUCH))
+        capture.kill("viewer")
+        wait_for(lambda: viewer_url(probe) != old_url, "the new viewer", 60)
+        with reading_browser(viewer_url(probe)) as heard:
+            lists = wait_for(lambda: [text for *_, text in heard if isinstance(text, str) and '"touches"' in text], "the list")
+        rows = json.loads(lists[0])["touches"]["rows"]
+        assert len(rows) > count // 2
+        assert f"{rows[-1]['cells'][0]}  " in next(line for line in capture.output.splitlines() if " touches " in line)
 
     def test_killing_the_supervisor_leaves_no_child_and_closes_the_bag(self, running):
         capture, _ = running

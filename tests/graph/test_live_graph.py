@@ -23,6 +23,8 @@ from graph_checks import ARGUMENTS, CHECKS
 from live_graph import START_S, Capture, Probe, SharedGraph, wait_for
 from rclpy.qos import qos_profile_sensor_data
 
+from biotuch_msgs.srv import StartRecording, StopRecording
+
 NO_VISION = ("camera:=topic", "estimator:=topic")
 
 
@@ -103,9 +105,13 @@ def test_a_wearable_that_comes_and_goes_and_a_supervisor_that_is_killed(tmp_path
         wait_for(lambda: not capture.nodes(), "the nodes to end")
 
 
-def test_outside_drivers_are_heard_or_told_what_is_wrong():
+def test_outside_drivers_are_heard_or_told_what_is_wrong_and_an_empty_take_is_not_kept(tmp_path):
     with Capture("sensor:=none", "camera:=topic") as capture, Probe(capture.namespace) as probe:
         probe.wait_until_started()
+        assert probe.call(StartRecording, "start_recording", folder=str(tmp_path / "take")).success
+        probe.wait_until_said("recorder", "the take is empty")
+        assert "nothing was saved" in probe.call(StopRecording, "stop_recording").message
+        assert not (tmp_path / "take").exists()
         probe.publisher(topics.IMPEDANCE, qos_profile_sensor_data)
         images = probe.publisher(topics.COMPRESSED_IMAGE, qos_profile_sensor_data)
         jpeg = cv2.imencode(".jpg", np.zeros((120, 160, 3), np.uint8))[1].tobytes()

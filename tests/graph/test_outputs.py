@@ -3,9 +3,11 @@
 import contextlib
 import io
 import os
+import re
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,16 @@ from scipy.spatial.transform import Rotation
 
 ROOT = Path(__file__).resolve().parents[2]
 VIEWER = ("viewer:=true", "viewer_port:=0", "viewer_fps:=5")
+ROW_STAYS_PUT = """() => {
+  const row = (number) => ({ number, cells: ["0:01.0", "left", "1.0 s", "3"], is_open: false, is_kept: true });
+  const list = (count) => show.touches({ rows: Array.from({ length: count }, (_, index) => row(count - index)) });
+  const place = () => Math.round(document.querySelector("[data-number='30']").getBoundingClientRect().top);
+  list(50);
+  document.querySelector("#list").scrollTop = 300;
+  const before = place();
+  list(53);
+  return Math.abs(place() - before) <= 1 && document.querySelector("#list").scrollTop > 300;
+}"""
 
 
 def install_layout_listener(prefix, patch):
@@ -68,10 +80,15 @@ def wait_until_rviz_has_shown_all_and_closed(capture):
 
 
 @pytest.fixture(scope="module")
-def bare():
-    """A camera, and no sensor or estimator."""
+def bare(tmp_path_factory):
+    """A camera and a protocol, and no sensor or estimator."""
     arguments = ("sensor:=none", "camera:=sim", "estimator:=topic", "image_rate_hz:=5", *VIEWER)
-    with Capture(*arguments) as capture, Probe(capture.namespace, (topics.REFINED,)) as probe:
+    folder = tmp_path_factory.mktemp("bare")
+    (folder / "protocol.csv").write_text("gesture,prompt\nnose,Touch <b>it</b>\nchin,Touch your chin\n")
+    study = (f"protocol:={folder}/protocol.csv", "participant:=P07", "prompt_s:=0")
+    with contextlib.chdir(folder):
+        capture = Capture(*arguments, *study)
+    with capture, Probe(capture.namespace, (topics.REFINED,)) as probe:
         yield capture, probe
 
 
@@ -126,26 +143,35 @@ class TestWholeGraph:
                 assert described.description
                 assert described.type not in (2, 3) or described.integer_range or described.floating_point_range
 
-    def test_a_browser_sees_the_mesh_move_and_a_touch_appear_and_records_a_bag(self, running, folder):
+    def test_a_browser_sees_the_mesh_move_and_a_touch_again_and_records_a_take(self, running, folder):
         url = viewer_url(running[1])
         with open_view(url) as page:
-            touches = page.locator("#touches td >> text=right → face")
-            so_far = touches.count()
-            press(page, "Record")
-            wait_for_text(page, "#recording", "Recording to")
+            page.fill("#name", "first <take>")
+            page.dblclick("#record", force=True)
+            wait_for_text(page, "#take", "Recording 0:")
             wait_for_text(page, "#status", "simulated")
             page.wait_for_function(MESH_HAS_MOVED, arg=0.2, polling=200)
-            shot = Image.open(io.BytesIO(page.screenshot(clip={"x": 380, "y": 200, "width": 290, "height": 440})))
+            shot = Image.open(io.BytesIO(page.screenshot(clip=page.locator("#scene").bounding_box())))
             red, green, blue = np.moveaxis(np.asarray(shot.convert("RGB"), int), 2, 0)
             assert ((red > 120) & (red > green + 15) & (blue > green + 15)).sum() > 1000  # the refined body's colour
-            wait_for(lambda: touches.count() > so_far, "a touch in the list")
-            page.wait_for_function("document.querySelector('#signal rect.contact')", polling=50)
+            page.wait_for_function("document.querySelector('#contacts').getAttribute('d')", polling=50)
+            touch = page.locator("#rows tr.kept:not(.touch)", has_text="right → face").last
+            touch.click(force=True)
+            wait_for_text(page, "#paused-detail", "Right hand on face")
+            assert f"{touch.inner_text().split()[0]}  right hand touches face" in running[0].output
+            press(page, "Go live")
+            wait_for_text(page, "#mode", "Live")
+            page.fill("#note", "strap <b>moved")
+            page.press("#note", "Enter")
+            wait_for_text(page, "#take", "the signal, 1 note")
             wait_for_text(page, "#health", " ms")
-            press(page, "Stop recording")
-            wait_for_text(page, "#recording", "Saved")
-            bag = page.inner_text("#recording").strip().removeprefix("Saved ")
+            press(page, "Stop")
+            wait_for_text(page, "#take", "Saved")
+            assert page.title() == "BioTUCH"
             assert not [address for address in page.requests if not address.startswith((url, "blob:", "data:"))]
-        source = open_bag(folder / bag)
+        (bag,) = (folder / "recordings").iterdir()
+        source = open_bag(bag)
+        assert (bag.name, source.notes[0][1]) == ("first <take>", "strap <b>moved")
         assert len(source.estimates()) > 3
         assert next(source.frames()).rgb.shape == (480, 640, 3)
         assert source.signal().blocks
@@ -201,9 +227,42 @@ class TestWholeGraph:
 
 def test_the_log_and_the_view_name_a_topic_that_is_silent_or_mismatched(bare):
     capture, probe = bare
-    with open_view(viewer_url(probe)) as page:
+    with open_view(viewer_url(probe), with_scene=False) as page:
         for words in mismatches(probe):
             wait_for_text(page, "#problems", f"/{capture.namespace}/{words}")
             assert f"/{capture.namespace}/{words}" in capture.output
         with stopped(capture.nodes()["detector"]):
             wait_for_text(page, "#problems", "detector: it has stopped reporting")
+
+
+def test_the_page_runs_a_protocol_sets_the_offset_and_says_when_it_is_not_live(bare):
+    capture, probe = bare
+    with open_view(viewer_url(probe), with_scene=False) as page:
+        press(page, "Next")
+        wait_for_text(page, "#prompt", "This is not being recorded")
+        press(page, "Record")
+        wait_for_text(page, "#take", "The take has no signal")
+        press(page, "Redo")
+        wait_for_text(page, "#prompt", "1 of 2 · again")
+        assert page.inner_text("#prompt-text") == "Touch <b>it</b>"
+        for typed, said in (("9", "from -1.5 to 1.5"), ("soon", "must be a number"), ("0,25", "")):
+            page.fill("#offset", typed)
+            page.press("#offset", "Enter")
+            wait_for_text(page, "#offset-remark", said)
+        wait_for(lambda: probe.figures("refiner")["camera_offset_s"] == "0.25", "the offset")
+        for size in ({"width": 360, "height": 700}, {"width": 900, "height": 600}):
+            page.set_viewport_size(size)
+            assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+        assert page.evaluate("document.documentElement.scrollHeight") == 600
+        assert page.evaluate(ROW_STAYS_PUT)
+
+        with stopped(capture.nodes()["viewer"]):
+            time.sleep(3)
+            assert "Nothing on this page is live" in (words := page.inner_text("body"))
+            assert not re.search("Live|Recording", words)
+        wait_for_text(page, "#take", "Recording")
+        bag = Path(page.inner_text("#bag"))
+        press(page, "Stop")
+        wait_for_text(page, "#take", "Saved")
+    prompts = [(prompt.participant, prompt.number, prompt.is_redo) for prompt in open_bag(bag).prompts]
+    assert (bag.name[:4], prompts) == ("P07_", [("P07", 1, False), ("P07", 1, True)])

@@ -17,7 +17,8 @@ window.cancelAnimationFrame = clearTimeout;
 """
 MESH_HAS_MOVED = """(metres) => {
   let now;
-  window.__viserMutable.nodeRefFromName["/after/skin"]?.traverse((part) => {
+  const scene = document.querySelector("#scene").contentWindow;
+  scene.__viserMutable?.nodeRefFromName["/after/skin"]?.traverse((part) => {
     now ??= part.geometry?.attributes.position.array;
   });
   if (!now?.some(Boolean)) return false;
@@ -32,8 +33,8 @@ def viewer_url(probe):
 
 
 @contextlib.contextmanager
-def open_view(url):
-    """A Playwright page. Its `requests` lists every address that it has asked for."""
+def open_view(url, with_scene=True):
+    """A Playwright page. Its `requests` lists every address that it has asked for. The 3D scene is slow to draw."""
     chromium = next(filter(None, map(shutil.which, NAMES)), None)
     if not chromium:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no browser: install one of {', '.join(NAMES)}")
@@ -41,25 +42,30 @@ def open_view(url):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        page = browser.new_page(viewport={"width": 1000, "height": 640})
+        page = browser.new_page(viewport={"width": 900, "height": 600})
         page.set_default_timeout(60_000)
         page.requests = []
         page.on("request", lambda request: page.requests.append(request.url))
         page.add_init_script(SELDOM)
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        if not with_scene:
+            page.route("**/index.html*", lambda route: route.fulfill(body="", content_type="text/html"))
         page.goto(f"{url}/?fixedDpr=0.5")
-        wait_for_text(page, "#status", "")
+        page.wait_for_function("!document.body.classList.contains('stopped')", polling=50)
         yield page
+        assert not errors
         browser.close()
 
 
 def press(page, label):
     """With the mouse, but without waiting for the frames that Playwright would, which are slow here."""
-    page.locator("button:enabled", has_text=label).click(force=True)
+    page.locator(f"button:enabled:text-is('{label}')").click(force=True)
 
 
 def wait_for_text(page, selector, words):
     page.wait_for_function(
-        "([selector, words]) => document.querySelector(selector)?.textContent.includes(words)",
+        "([selector, words]) => document.querySelector(selector)?.innerText.includes(words)",
         arg=[selector, words],
         polling=50,
     )

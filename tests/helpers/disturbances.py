@@ -10,10 +10,12 @@ import msgspec
 import rclpy
 import viser
 from biotuch_bridge.ros import topics as outputs
+from biotuch_bridge.view.gate import SCENE_PATH
 from biotuch_core.records import BodyEstimate, Camera
 from biotuch_core.ros import topics
 from biotuch_core.ros.topics import write
 from rclpy.qos import qos_profile_sensor_data
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 
@@ -42,13 +44,34 @@ def mismatches(probe):
 
 @contextlib.contextmanager
 def frozen_browser(url):
-    """It says where its camera is, as a browser does, and then reads no more."""
+    """It opens the page and the scene and says where its camera is, as a browser does, and then reads no more."""
     camera = {"wxyz": (1, 0, 0, 0), "position": (0, 0, 1), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)}
     camera |= {"fov": 1.0, "near": 0.1, "far": 10.0, "image_height": 480, "image_width": 640}
-    options = {"subprotocols": [f"viser-v{viser.__version__}"], "proxy": None, "max_size": None, "close_timeout": 0}
-    with connect(url.replace("http", "ws"), max_queue=1, **options) as connection:
-        connection.send(msgspec.msgpack.encode({"type": "ViewerCameraMessage", **camera}))
-        yield connection
+    address, options = url.replace("http", "ws"), {"proxy": None, "max_size": None, "close_timeout": 0, "max_queue": 1}
+    with (
+        connect(f"{address}/live", **options) as page,
+        connect(address + SCENE_PATH, subprotocols=[f"viser-v{viser.__version__}"], **options) as scene,
+    ):
+        scene.send(msgspec.msgpack.encode({"type": "ViewerCameraMessage", **camera}))
+        yield page, scene
+
+
+@contextlib.contextmanager
+def reading_browser(url):
+    """It takes all that it is sent, and draws nothing. Yields a list of (time, "page" or "scene", message)."""
+    heard = []
+
+    def read(name, connection):
+        with contextlib.suppress(ConnectionClosed):
+            for message in connection:
+                heard.append((time.time(), name, message))
+                if isinstance(message, str):
+                    connection.send('"more"')
+
+    with frozen_browser(url) as connections:
+        for name_and_connection in zip(("page", "scene"), connections, strict=True):
+            threading.Thread(target=read, args=name_and_connection, daemon=True).start()
+        yield heard
 
 
 @contextlib.contextmanager

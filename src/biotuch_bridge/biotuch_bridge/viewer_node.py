@@ -1,7 +1,9 @@
 """The viewer's node: serves the browser view. With no browser open, it only keeps the touches and the nodes' health."""
 
 import os
+import queue
 import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -9,15 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from biotuch_body.settings import BodyModelSettings
-from biotuch_core.messages import read_touch_event, stamp_of
+from biotuch_core.live.touch_log import TouchLog
+from biotuch_core.messages import read_prompt, read_touch_event
+from biotuch_core.records import NS_PER_S, Prompt
 from biotuch_core.ros import topics
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
+from biotuch_core.ros.touch_journal import TouchJournal
+from biotuch_core.words import clock
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from biotuch_bridge.ros.record_button import RecordSwitch
+from biotuch_bridge.ros.desk import Desk
 from biotuch_bridge.settings import ViewerSettings
-from biotuch_bridge.view.boards import Health, HealthBoard, TouchList
+from biotuch_bridge.view import captions
+from biotuch_bridge.view.boards import Health, HealthBoard
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class ViewerTuning:
     niceness: int = 5
     """How far the process lowers its priority."""
     tend_s: float = 0.2
-    """Between updates of the lists and the record button, and looks at whether a browser is open."""
+    """Between updates of the lists and the take, and looks at whether a browser is open."""
 
 
 TUNING = ViewerTuning()
@@ -35,22 +42,31 @@ class ViewerNode(BioTuchNode):
     def __init__(self) -> None:
         super().__init__("viewer", "frames")
         settings = declare_settings(self, ViewerSettings)
-        self._touches, self._health, self._switch = TouchList(), HealthBoard(), RecordSwitch(self)
-        self.listen(topics.TOUCH, lambda message: self._touches.add(read_touch_event(message)), steady=False)
+        self._touches, self._health = TouchLog(), HealthBoard()
+        self._desk = Desk(self, self._health)
+        self._prompt: Prompt | None = None
+        self.listen(topics.TOUCH, self._take_touch, steady=False)
+        self.listen(topics.PROMPT, self._take_prompt, steady=False)
         self.listen(topics.DIAGNOSTICS, self._take_diagnostics, steady=False)
         _give_way()
         # These take a second to load, which DDS can now spend on discovery.
         from biotuch_body.model import load_body_model
 
         from biotuch_bridge.ros.busy_topics import Streams
+        from biotuch_bridge.view.channel import Channel
         from biotuch_bridge.view.page import Page
         from biotuch_bridge.view.server import PrivateServer
         from biotuch_bridge.warm_up import warm_up
 
         model = load_body_model(declare_settings(self, BodyModelSettings).body_model or None)
         warm_up(model)
-        self._server = PrivateServer(settings.viewer_host, settings.viewer_port)
-        self._page = Page(self._server, model, self._switch.press)
+        for event in TouchJournal(self).events():
+            self._touches.add(event)
+        self._commands: queue.SimpleQueue[Mapping[str, Any]] = queue.SimpleQueue()
+        self._has_commands = self.create_guard_condition(self._obey)
+        self._channel = Channel(self._queue)
+        self._server = PrivateServer(settings.viewer_host, settings.viewer_port, self._channel.address)
+        self._page = Page(self._server, self._channel, model, self._touches)
         self._open_streams = partial(Streams, self, self._health)
         self._streams: Streams | None = None
         self._rest_until_s = 0.0
@@ -59,21 +75,58 @@ class ViewerNode(BioTuchNode):
         self.get_logger().info(f"watch at {self._server.url}")
 
     def figures(self) -> dict[str, str]:
-        return {"url": self._server.url, "browsers": str(len(self._server.get_clients()))}
+        return {"url": self._server.url, "browsers": str(self._channel.page_count)}
 
     def close(self) -> None:
+        self._channel.stop()
         self._server.stop()
+
+    def _take_touch(self, message: Any) -> None:
+        self._touches.add(read_touch_event(message))
+
+    def _take_prompt(self, message: Any) -> None:
+        self._prompt = read_prompt(message)
 
     def _take_diagnostics(self, message: Any) -> None:
         for node, status in self.own_statuses(message).items():
             figures = {pair.key: pair.value for pair in status.values}
             problem = "" if status.level == DiagnosticStatus.OK else status.message
-            self._health.add_report(Health(node, problem, figures, time.monotonic()))
+            self._health.add_report(report := Health(node, problem, figures, time.monotonic()))
             if node == "recorder":
-                self._switch.hear(figures.get("bag", ""), stamp_of(message))
+                self._desk.hear_recorder(report, message)
+
+    def _queue(self, command: Mapping[str, Any]) -> None:
+        """Any thread may call it."""
+        self._commands.put(command)
+        self._has_commands.trigger()
+
+    def _obey(self) -> None:
+        """A command has a name and a value, both text. One that makes no sense is passed over."""
+        desk, page = self._desk, self._page
+        actions: dict[str, Callable[[str], None]] = {
+            "start": desk.start,
+            "stop": lambda _: desk.stop(),
+            "note": desk.add_note,
+            "offset": desk.set_offset,
+            "prompt": desk.move_prompt,
+            "pause": lambda _: page.pause(),
+            "live": lambda _: page.go_live(),
+            "touch": lambda text: page.see_touch(int(text)),
+            "seek": lambda text: page.seek(int(text)),
+            "close": lambda text: page.look(text == "true"),
+            "overlay": lambda text: page.set_overlay(text == "true"),
+            "turn": lambda text: page.turn(int(text)),
+        }
+        while not self._commands.empty():
+            command = self._commands.get()
+            text = str(command.get("value", "")).encode(errors="replace").decode().replace("\0", "")
+            if action := actions.get(str(command.get("name"))):
+                with suppress(ValueError, OverflowError):
+                    action(text)
+        page.show_controls()
 
     def _tend(self) -> None:
-        is_watched = bool(self._server.get_clients())
+        is_watched = bool(self._channel.page_count)
         if is_watched and not self._streams:
             self._streams = self._open_streams()
             self._drawing.reset()
@@ -81,20 +134,37 @@ class ViewerNode(BioTuchNode):
             self._drawing.cancel()
             self._streams.close()
             self._streams = None
-            self._page.show_bodies(None, None, None)  # or the next browser would get this image first
-        self._switch.act()
+            self._page.go_live()
+            self._page.add_frame(None, None, None)  # or the next browser would get this body first
+            self._channel.clear()
         if self._streams:
             self._streams.sample_latencies()
-            self._page.show_health(self._health.rows(time.monotonic()))
-            self._page.show_touches(self._touches, self.schedule.start_ns if self.schedule else 0)
-            self._page.show_recording(self._switch.is_available, self._switch.bag, self._switch.remark)
+            self._show_lists()
+
+    def _show_lists(self) -> None:
+        """`beat` changes every time. A page that hears none for two seconds says that nothing is live."""
+        page, now_s = self._page, time.monotonic()
+        page.start_ns = self.schedule.start_ns if self.schedule else self.now_ns()
+        page.lookback.tidy()
+        page.fit_scenes()
+        page.show_controls()
+        rows = self._health.rows(now_s)
+        self._channel.show(
+            beat=now_s,
+            clock=clock((self.now_ns() - page.start_ns) / NS_PER_S),
+            problems=captions.problems(rows),
+            nodes=captions.nodes(rows),
+            touches=captions.touches(self._touches, page.start_ns, page.lookback.numbers()),
+            prompt=captions.prompt(self._prompt),
+            **self._desk.parts(now_s),
+        )
 
     def _draw(self) -> None:
         """Rests for as long as it drew. A topic gives one message between timers, so the signal would fall behind."""
         began_s = time.monotonic()
         if self._streams and began_s >= self._rest_until_s:
-            self._page.show_bodies(*self._streams.newest())
-            self._page.show_signal(self._streams.trace.plot())
+            self._page.add_frame(*self._streams.newest())
+            self._channel.show(signal=vars(self._streams.trace.plot()))
             self.meter.add()
             ended_s = time.monotonic()
             self._rest_until_s = ended_s + (ended_s - began_s)

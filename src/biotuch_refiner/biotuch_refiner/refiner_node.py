@@ -3,6 +3,8 @@
 import dataclasses
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from biotuch_body.settings import BodyModelSettings
@@ -15,6 +17,7 @@ from biotuch_core.ros.parameters import declare_settings
 from biotuch_core.ros.topics import write
 from biotuch_core.ros.touch_journal import TouchJournal
 from biotuch_core.streams import Arrival, StampOrder
+from rclpy.parameter import Parameter
 
 from biotuch_refiner.ros.pairing import Pairing
 from biotuch_refiner.settings import PairingSettings, RefinerSettings, RefinerWiring
@@ -46,11 +49,15 @@ class RefinerNode(BioTuchNode):
         self._ends_from_before = missing_ends(self._journal.events())
         self._frame_id, self._refined_ns = CAMERA_FRAME, 0
         self._pairing = Pairing()
-        self._set_offset(declare_settings(self, PairingSettings, self._set_offset))
+        self._pairing.camera_offset_s = declare_settings(self, PairingSettings, self._set_offset).camera_offset_s
+        wiring = declare_settings(self, RefinerWiring)
+        self._offset_file = Path(wiring.offset_file) if wiring.offset_file else None
+        if self._offset_file and self._offset_file.exists() and (kept := self._offset_file.read_text()):
+            self.set_parameters([Parameter("camera_offset_s", value=float(kept))])
         self._invalid = False
         self._prompts: deque[Prompt] = deque(maxlen=_KEPT_PROMPTS)
         self.listen(topics.PROMPT, lambda message: self._prompts.append(read_prompt(message)), steady=False)
-        if declare_settings(self, RefinerWiring).guesses_contacts:
+        if wiring.guesses_contacts:
             from biotuch_refiner.guessing import ContactGuesser
 
             self._guesser, self._order = ContactGuesser(model), StampOrder()
@@ -75,6 +82,9 @@ class RefinerNode(BioTuchNode):
 
     def _set_offset(self, settings: PairingSettings) -> None:
         self._pairing.camera_offset_s = settings.camera_offset_s
+        if self._offset_file:
+            with suppress(OSError):  # the disk may be full
+                self._offset_file.write_text(str(settings.camera_offset_s))
 
     def _take_contact(self, message: Any) -> None:
         self._pairing.add_contact(message, self.patience_ns())

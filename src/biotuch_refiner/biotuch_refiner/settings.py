@@ -40,3 +40,4 @@ class PairingSettings(Settings):
 @dataclass(frozen=True)
 class RefinerWiring(Settings):
     guesses_contacts: bool = setting(False, "Whether contact is guessed from the estimates, for want of a sensor")
+    offset_file: str = setting("", "Where an offset that was set while running is kept, for after a restart")

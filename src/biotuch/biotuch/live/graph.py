@@ -204,6 +204,7 @@ def _assemble(options: GraphSettings, names: list[str], values: dict[str, dict[s
     """Adds the outputs and the session. The start waits for neither view."""
     rviz, names = opens_rviz(options.rviz), [*names, "bridge", "recorder"]
     values["recorder"] |= {"graph_settings": _as_json(names, values), "state_file": str(scratch / "recording")}
+    values["refiner"] |= {"offset_file": str(scratch / "offset")}
     values["session"] |= {"nodes": ",".join(names)}
     names.append("session")
     if options.viewer == "true" or (options.viewer == "auto" and not rviz):

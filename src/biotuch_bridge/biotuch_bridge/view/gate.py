@@ -5,6 +5,7 @@ A browser lets any page open a WebSocket to this machine, and only names that pa
 
 import http.client
 import io
+import ipaddress
 import re
 import socket
 import socketserver
@@ -12,6 +13,8 @@ import threading
 from contextlib import suppress
 
 Address = tuple[str, int]
+SCENE_PATH = "/index.html"
+"""Viser's page, and its WebSocket."""
 _LOCAL_PAGE = re.compile(r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _END_OF_HEAD = b"\r\n\r\n"
 _FORBIDDEN = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
@@ -22,15 +25,19 @@ _STOP_POLL_S = 0.1
 
 
 class Gate(socketserver.ThreadingTCPServer):
-    """Listens at `address` from when it is made, and relays to the server at `behind` until it is stopped."""
+    """Listens at `address` from when it is made, and relays to the server at `behind` until it is stopped.
+
+    With a `front` server, `behind` gets only `SCENE_PATH`. Away from loopback, no page is turned away.
+    """
 
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = socket.SOMAXCONN
 
-    def __init__(self, address: Address, behind: Address) -> None:
+    def __init__(self, address: Address, behind: Address, front: Address | None = None) -> None:
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
-        self.behind = behind
+        self.behind, self.front = behind, front or behind
+        self.is_private = ipaddress.ip_address(address[0]).is_loopback
         super().__init__(address, _Visit)
         threading.Thread(target=self.serve_forever, args=(_STOP_POLL_S,), daemon=True).start()
 
@@ -48,10 +55,11 @@ class _Visit(socketserver.BaseRequestHandler):
         browser = self.request
         with suppress(OSError, http.client.HTTPException):
             head = _read_head(browser)
-            if not _is_from_this_machine(head):
+            if self.server.is_private and not _is_from_this_machine(head):
                 browser.sendall(_FORBIDDEN)
                 return
-            with socket.create_connection(self.server.behind) as server:
+            is_for_scene = head.startswith(f"GET {SCENE_PATH}".encode())
+            with socket.create_connection(self.server.behind if is_for_scene else self.server.front) as server:
                 server.sendall(head)
                 upstream = threading.Thread(target=_relay, args=(browser, server), daemon=True)
                 upstream.start()

@@ -1,120 +1,149 @@
-"""The page: what goes where. Text from outside passes through templates that escape it."""
+"""The page's picture and its 3D scene: the newest frame, or an earlier one while the page is paused."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
-from typing import Any
 
-import jinja2
 import viser
 from biotuch_body.model import BodyModel
 from biotuch_body.model.axes import Z_UP_FROM_OPTICAL
 from biotuch_body.model.horizon import Horizon
 from biotuch_body.render.overlay import SEE_THROUGH, draw_overlay
-from biotuch_core.colours import AFTER, TOUCH
-from biotuch_core.records import Array, BodyEstimate, Camera, RefinedBody
+from biotuch_core.colours import AFTER
+from biotuch_core.live.touch_log import TouchLog
+from biotuch_core.pixels import decoded_rgb, jpeg_of
+from biotuch_core.records import NS_PER_S, Array, BodyEstimate, Camera, RefinedBody
+from biotuch_core.words import clock
 
 from biotuch_bridge.showing import estimated_body, refined_body, touch_points
-from biotuch_bridge.view import trace
+from biotuch_bridge.view import captions
 from biotuch_bridge.view.backdrop import backdrop
-from biotuch_bridge.view.boards import Health, TouchList
+from biotuch_bridge.view.channel import Channel
+from biotuch_bridge.view.lookback import Lookback, Still
 from biotuch_bridge.view.scene import TUNING as SCENE
 from biotuch_bridge.view.scene import Stage, look_at_both
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("biotuch_bridge"), autoescape=True, auto_reload=False, trim_blocks=True
-)
 
 
 @dataclass(frozen=True)
 class PageTuning:
-    brand: tuple[int, int, int] = (112, 80, 215)
-    """The colour of the controls."""
-    left_px: int = 360
-    """The width of the panel with the camera and the sensor."""
-    right_px: int = 310
-    """The width of the panel with the touches and the health."""
     jpeg_quality: int = 80
-    """The quality at which the camera's image is sent, up to 100."""
+    """The quality at which the camera's image is sent and kept, up to 100."""
+    narrowest_aspect: float = 1.0
+    """In a narrower scene than this, width over height, the view widens so that both bodies still fit."""
 
 
 TUNING = PageTuning()
 _NO_CAMERA = Camera.guess(640, 480)
 
 
+@dataclass
+class _Pause:
+    stills: list[Still]
+    index: int
+    touch_number: int = 0
+    """The touch that the stills are of, or 0 if they are simply the latest."""
+
+
 class Page:
-    def __init__(self, server: viser.ViserServer, model: BodyModel, on_record: Callable[[], None]) -> None:
-        """`on_record` is called from another thread."""
-        self._server, self._model = server, model
+    """Every browser sees the same frame."""
+
+    def __init__(self, server: viser.ViserServer, channel: Channel, model: BodyModel, log: TouchLog) -> None:
+        self.lookback = Lookback(log)
+        self.start_ns = 0
+        """When the page's clock reads 0."""
+        self._server, self._channel, self._model = server, channel, model
         self._stage = Stage(server.scene, model)
         look_at_both(server.initial_camera)
         self._horizon = Horizon(model)
-        gui = server.gui
-        gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=TUNING.brand)
-        gui.add_html(_render("style"))
-        self._status = gui.add_html("")
-        self._record = gui.add_button("Record", icon=viser.Icon.PLAYER_RECORD_FILLED)
-        self._record.on_click(lambda _: on_record())
-        self._recording = gui.add_html("")
-        self._problems = gui.add_html("")
-        self._touches = gui.add_html("")
-        self._health = gui.add_html("")
-        gui.main_panel.dock_right()
-        gui.main_panel.set_width(TUNING.right_px)
-        self._add_inputs_panel()
+        self._pause: _Pause | None = None
+        self._shows_overlay, self._turn_deg, self._is_close = True, float(SCENE.first_turn_deg), False
 
-    def show_bodies(self, refined: RefinedBody | None, estimate: BodyEstimate | None, rgb: Array | None) -> None:
-        camera = estimate.camera if estimate else _NO_CAMERA
-        picture = backdrop(rgb, camera)
-        after = refined_body(refined) if refined else None
-        if after:
-            self._horizon.add(after)
-        upright_from_optical = Z_UP_FROM_OPTICAL @ self._horizon.level_from_optical
+    def add_frame(self, refined: RefinedBody | None, estimate: BodyEstimate | None, rgb: Array | None) -> None:
+        picture = backdrop(rgb, estimate.camera if estimate else _NO_CAMERA)
+        recent = self.lookback.recent
+        if refined and not (recent and recent[-1].stamp_ns == refined.stamp_ns):
+            self.lookback.add(Still(refined, estimate, jpeg_of(picture, TUNING.jpeg_quality)))
+            if after := refined_body(refined):
+                self._horizon.add(after)
+        self._channel.show(status=captions.status(refined))
+        if not self._pause:
+            self._show(refined, estimate, picture)
+
+    def pause(self) -> None:
+        if stills := list(self.lookback.recent):
+            self._hold(_Pause(stills, len(stills) - 1))
+
+    def see_touch(self, number: int) -> None:
+        """Pauses in the middle of that touch, and looks closely at its contact."""
+        if stills := self.lookback.clip(number):
+            touching = [index for index, still in enumerate(stills) if still.refined.touches] or [0]
+            self._hold(_Pause(stills, touching[len(touching) // 2], number))
+            self.look(is_close=True)
+
+    def seek(self, index: int) -> None:
+        if self._pause:
+            self._pause.index = min(max(index, 0), len(self._pause.stills) - 1)
+            self._hold(self._pause)
+
+    def go_live(self) -> None:
+        self._pause = None
+        if self._is_close:
+            self.look(is_close=False)
+
+    def look(self, is_close: bool) -> None:
+        """Makes every browser orbit and zoom about the contact that is shown, or else about both bodies."""
+        self._is_close = is_close
+        for client in self._server.get_clients().values():
+            if is_close:
+                self._stage.look_at_contact(client.camera)
+            else:
+                look_at_both(client.camera)
+        self.fit_scenes()
+
+    def set_overlay(self, is_shown: bool) -> None:
+        self._shows_overlay = is_shown
+        if self._pause:
+            self._hold(self._pause)
+
+    def turn(self, degrees: float) -> None:
+        self._turn_deg = degrees
+        self._stage.turn(degrees)
+        if self._is_close:
+            self.look(is_close=True)
+
+    def fit_scenes(self) -> None:
+        half_height = math.tan(math.radians(SCENE.field_of_view_deg) / 2)
+        for client in self._server.get_clients().values():
+            aspect = max(client.camera.image_width, 1) / max(client.camera.image_height, 1)
+            wanted = 2 * math.atan(half_height * max(1, TUNING.narrowest_aspect / aspect))
+            if not math.isclose(client.camera.fov, wanted, rel_tol=0.01):
+                client.camera.fov = wanted
+
+    def show_controls(self) -> None:
+        paused = None
+        if pause := self._pause:
+            times_s = [(still.stamp_ns - self.start_ns) / NS_PER_S for still in pause.stills]
+            what = f"Touch {pause.touch_number}" if pause.touch_number else "Paused"
+            paused = {
+                "text": f"{what}, at {clock(times_s[pause.index])}",
+                "detail": "{title}. {detail}".format_map(captions.status(pause.stills[pause.index].refined)),
+                "index": pause.index,
+                "count": len(times_s),
+                "step_s": (times_s[-1] - times_s[0]) / len(times_s),
+                "touch": pause.touch_number,
+            }
+        view = {"overlay": self._shows_overlay, "turn": self._turn_deg, "is_close": self._is_close}
+        self._channel.show(paused=paused, view=view)
+
+    def _hold(self, pause: _Pause) -> None:
+        self._pause, still = pause, pause.stills[pause.index]
+        self._show(still.refined, still.estimate, decoded_rgb(still.jpeg))
+
+    def _show(self, refined: RefinedBody | None, estimate: BodyEstimate | None, picture: Array) -> None:
+        before = estimated_body(estimate, self._model.hash) if estimate else None
         with self._server.atomic():
-            before = estimated_body(estimate, self._model.hash) if estimate else None
-            vertices = self._stage.show(refined, before, upright_from_optical)
-            if refined and estimate and vertices is not None and self._shows_overlay.value:
-                height, width = picture.shape[:2]
-                small = camera.resized(width, height)
-                draw_overlay(picture, small, vertices, self._model.faces, touch_points(refined), AFTER, SEE_THROUGH)
-            self._image.image = picture
-            self._status.content = _render("status", refined=refined)
-
-    def show_signal(self, plot: trace.Plot) -> None:
-        self._signal.content = _render("signal", plot=plot, tuning=trace.TUNING)
-
-    def show_health(self, health: list[Health]) -> None:
-        self._problems.content = _render("problems", health=health)
-        self._health.content = _render("health", health=health)
-
-    def show_touches(self, touches: TouchList, start_ns: int) -> None:
-        self._touches.content = _render("touches", rows=touches.rows, start_ns=start_ns)
-
-    def show_recording(self, is_available: bool, bag: str, remark: str) -> None:
-        self._record.disabled = not is_available
-        self._record.label, self._record.color = ("Stop recording", TOUCH) if bag else ("Record", None)
-        self._record.icon = viser.Icon.PLAYER_STOP_FILLED if bag else viser.Icon.PLAYER_RECORD_FILLED
-        self._recording.content = _render("recording", is_available=is_available, bag=bag, remark=remark)
-
-    def _add_inputs_panel(self) -> None:
-        gui = self._server.gui
-        panel = gui.add_panel()
-        with panel.add_tab("Camera and sensor"):
-            self._image = gui.add_image(backdrop(None, _NO_CAMERA), format="jpeg", jpeg_quality=TUNING.jpeg_quality)
-            self._signal = gui.add_html("")
-            self._shows_overlay = gui.add_checkbox("Overlay", True, hint="Draw the refined body over the image")
-            turn = gui.add_slider(
-                "Turn bodies",
-                min=-180,
-                max=180,
-                step=5,
-                initial_value=SCENE.first_turn_deg,
-                marks=(),
-                hint="A gap in depth shows from the side",
-            )
-        turn.on_update(lambda _: self._stage.turn(turn.value))
-        panel.dock_left()
-        panel.set_width(TUNING.left_px)
-
-
-def _render(name: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(f"{name}.html").render(values)
+            vertices = self._stage.show(refined, before, Z_UP_FROM_OPTICAL @ self._horizon.level_from_optical)
+        if refined and estimate and vertices is not None and self._shows_overlay:
+            height, width = picture.shape[:2]
+            small = estimate.camera.resized(width, height)
+            draw_overlay(picture, small, vertices, self._model.faces, touch_points(refined), AFTER, SEE_THROUGH)
+        self._channel.show(picture=jpeg_of(picture, TUNING.jpeg_quality))

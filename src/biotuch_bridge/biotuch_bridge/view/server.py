@@ -23,16 +23,13 @@ class PrivateServer(viser.ViserServer):
     free port of one of the 16 million loopback addresses, drawn at random, which no page is told or could search for.
     """
 
-    def __init__(self, host: str, port: int) -> None:
-        """If `port` is taken, the next free one is used."""
+    def __init__(self, host: str, port: int, front: Address | None = None) -> None:
+        """If `port` is taken, the next free one is used. A `front` server's page stands in front of viser's."""
         address = _own_address(host)
         rich.reconfigure(quiet=True)  # viser's banners
         self._gate: Gate | None = None
-        if address.is_loopback:
-            super().__init__(_secret_loopback_host(), 0, "BioTUCH", verbose=False)
-            self._gate = _open_gate(str(address), port, behind=(super().get_host(), super().get_port()))
-        else:
-            super().__init__(str(address), port, "BioTUCH", verbose=False)
+        super().__init__(secret_loopback_host(), 0, "BioTUCH", verbose=False)
+        self._gate = _open_gate(str(address), port, (super().get_host(), super().get_port()), front)
         self.url = f"http://{_name_in_url(address)}:{self.get_port()}"
 
     def get_host(self) -> str:
@@ -51,15 +48,15 @@ class PrivateServer(viser.ViserServer):
         return None
 
 
-def _secret_loopback_host() -> str:
+def secret_loopback_host() -> str:
     """Any address of the loopback network but its first and its last, which name no host."""
     return str(_own_address(str(_LOOPBACK[1 + secrets.randbelow(_LOOPBACK.num_addresses - 2)])))
 
 
-def _open_gate(host: str, first_port: int, behind: Address) -> Gate:
+def _open_gate(host: str, first_port: int, behind: Address, front: Address | None) -> Gate:
     for port in range(first_port, _LAST_PORT + 1):
         with suppress(OSError):
-            return Gate((host, port), behind)
+            return Gate((host, port), behind, front)
     raise BioTuchError(f"no port from {first_port} up is free on {host}: choose a lower viewer_port")
 
 

@@ -24,6 +24,8 @@ class TraceTuning:
 TUNING = TraceTuning()
 _COLUMNS = TUNING.width_px
 _COLUMN_NS = TUNING.span_s * NS_PER_S // _COLUMNS
+_HELD_NS = NS_PER_S // 4
+"""A state holds until the next for this long at most. Guessed or listed ones come only with each frame."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Plot:
     """Like `contacts`, the first column and the width of each span."""
     top_ohm: float
     bottom_ohm: float
+    size_px: tuple[int, int] = (TUNING.width_px, TUNING.height_px)
+    span_s: int = TUNING.span_s
 
 
 class Trace:
@@ -44,7 +48,7 @@ class Trace:
     """
 
     def __init__(self) -> None:
-        self._newest = 0
+        self._newest = self._state_column = 0
         self._sums, self._counts = np.zeros(_COLUMNS), np.zeros(_COLUMNS)
         self._states = np.zeros(_COLUMNS, np.int8)
 
@@ -59,7 +63,10 @@ class Trace:
     def add_state(self, state: ContactState) -> None:
         column = state.stamp_ns // _COLUMN_NS
         self._reach(column)
-        self._states[column % _COLUMNS] = state.contact
+        since_last = column - self._state_column
+        held = np.arange(column - since_last + 1, column) if since_last * _COLUMN_NS <= _HELD_NS else np.arange(0)
+        self._states[held % _COLUMNS] = self._states[self._state_column % _COLUMNS]
+        self._states[column % _COLUMNS], self._state_column = state.contact, column
 
     def plot(self) -> Plot:
         order = (np.arange(_COLUMNS) + self._newest + 1) % _COLUMNS

@@ -121,7 +121,9 @@ class Listener:
     def _why_silent(self) -> Problem:
         publishers = self._subscriber.publishers()
         if not publishers:
-            return Problem("nothing publishes it")
+            return Problem(
+                "nothing publishes it. Start what should, and if that is on another machine, pass network:=subnet"
+            )
         wanted = self._topic.kind
         for found in publishers:
             if found.topic_type != wanted:
