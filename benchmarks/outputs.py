@@ -6,7 +6,6 @@
 import contextlib
 import os
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -24,7 +23,6 @@ from browser import open_view, viewer_url, wait_for_text
 from disturbances import deaf_subscriber, frozen_browser, mismatches, reading_browser, stopped
 from geometry_msgs.msg import Point
 from live_graph import Capture, Probe, new_namespace
-from websockets.exceptions import ConnectionClosed
 
 VIEWER = ("viewer:=true", "viewer_port:=0")
 SECONDS = 10

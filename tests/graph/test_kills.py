@@ -91,7 +91,9 @@ class TestKills:
         capture.kill("viewer")
         wait_for(lambda: viewer_url(probe) != old_url, "the new viewer", 60)
         with reading_browser(viewer_url(probe)) as heard:
-            lists = wait_for(lambda: [text for *_, text in heard if isinstance(text, str) and '"touches"' in text], "the list")
+            lists = wait_for(
+                lambda: [text for *_, text in heard if isinstance(text, str) and '"touches"' in text], "the list"
+            )
         rows = json.loads(lists[0])["touches"]["rows"]
         assert len(rows) > count // 2
         assert f"{rows[-1]['cells'][0]}  " in next(line for line in capture.output.splitlines() if " touches " in line)

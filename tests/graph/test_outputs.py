@@ -245,7 +245,7 @@ def test_the_page_runs_a_protocol_sets_the_offset_and_says_when_it_is_not_live(b
         press(page, "Redo")
         wait_for_text(page, "#prompt", "1 of 2 · again")
         assert page.inner_text("#prompt-text") == "Touch <b>it</b>"
-        for typed, said in (("9", "from -1.5 to 1.5"), ("soon", "must be a number"), ("0,25", "")):
+        for typed, said in (("9", "out of range"), ("soon", "must be a number"), ("0,25", "")):
             page.fill("#offset", typed)
             page.press("#offset", "Enter")
             wait_for_text(page, "#offset-remark", said)

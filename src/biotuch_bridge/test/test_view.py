@@ -132,7 +132,9 @@ def test_the_words_have_no_negative_zero_one_hand_to_hand_and_no_invented_durati
     log.add(TouchEvent(70 * SECOND, True, left))
     log.add(TouchEvent(90 * SECOND, True, left))
     rows = [row["cells"][:3] for row in captions.touches(log, 0, ())["rows"]]
-    assert rows == [[at, "hand to hand", lasted] for at, lasted in (("1:30.0", "now"), ("1:10.0", "?"), ("0:01.0", "≥ 2.0 s"))]
+    assert rows == [
+        [at, "hand to hand", lasted] for at, lasted in (("1:30.0", "now"), ("1:10.0", "?"), ("0:01.0", "≥ 2.0 s"))
+    ]
 
 
 def test_a_page_gets_only_what_has_changed_since_it_last_asked(server, channel, commands):
