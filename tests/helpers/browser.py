@@ -15,6 +15,10 @@ const nextFrame = window.requestAnimationFrame.bind(window);
 window.requestAnimationFrame = (draw) => setTimeout(() => nextFrame(draw), 500);
 window.cancelAnimationFrame = clearTimeout;
 """
+SAYS = """([selector, words]) => {
+  const element = document.querySelector(selector);
+  return (element.checkVisibility() ? element.innerText : "").includes(words);
+}"""
 MESH_HAS_MOVED = """(metres) => {
   let now;
   const scene = document.querySelector("#scene").contentWindow;
@@ -65,7 +69,7 @@ def press(page, label):
 
 def wait_for_text(page, selector, words):
     page.wait_for_function(
-        "([selector, words]) => document.querySelector(selector)?.innerText.includes(words)",
+        SAYS,
         arg=[selector, words],
         polling=50,
     )

@@ -33,6 +33,8 @@ class ViewerTuning:
     """How far the process lowers its priority."""
     tend_s: float = 0.2
     """Between updates of the lists and the take, and looks at whether a browser is open."""
+    held_up_s: float = 1.0
+    """After a longer wait between updates, one is skipped: the others' reports have not been read yet."""
 
 
 TUNING = ViewerTuning()
@@ -70,6 +72,7 @@ class ViewerNode(BioTuchNode):
         self._open_streams = partial(Streams, self, self._health)
         self._streams: Streams | None = None
         self._rest_until_s = 0.0
+        self._tended_s = time.monotonic()
         self._drawing = self.every(1 / settings.viewer_fps, self._draw, autostart=False)
         self.every(TUNING.tend_s, self._tend)
         self.get_logger().info(f"watch at {self._server.url}")
@@ -126,6 +129,8 @@ class ViewerNode(BioTuchNode):
         page.show_controls()
 
     def _tend(self) -> None:
+        was_held_up = time.monotonic() - self._tended_s > TUNING.held_up_s
+        self._tended_s = time.monotonic()
         is_watched = bool(self._channel.page_count)
         if is_watched and not self._streams:
             self._streams = self._open_streams()
@@ -137,7 +142,7 @@ class ViewerNode(BioTuchNode):
             self._page.go_live()
             self._page.add_frame(None, None, None)  # or the next browser would get this body first
             self._channel.clear()
-        if self._streams:
+        if self._streams and not was_held_up:
             self._streams.sample_latencies()
             self._show_lists()
 
