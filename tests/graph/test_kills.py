@@ -1,7 +1,11 @@
 """Killed nodes, on the real graph. How soon they recover is measured by benchmarks/restarts.py."""
 
 import json
+import os
+import resource
+import signal
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -98,8 +102,19 @@ class TestKills:
         assert len(rows) > count // 2
         assert f"{rows[-1]['cells'][0]}  " in next(line for line in capture.output.splitlines() if " touches " in line)
 
-    def test_killing_the_supervisor_leaves_no_child_and_closes_the_bag(self, running):
-        capture, _ = running
+    def test_a_crashing_viewer_ends_nothing_and_a_killed_supervisor_leaves_no_child_and_a_closed_bag(self, running):
+        capture, probe = running
+
+        def crash_until_given_up():
+            if pid := capture.nodes().get("viewer"):
+                with suppress(ProcessLookupError):
+                    resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+                    os.kill(pid, signal.SIGABRT)
+            return "go on without it" in capture.output
+
+        wait_for(crash_until_given_up, "the viewer to be given up")
+        bodies_flow(probe)
+        assert "] saved " not in capture.output
         capture.process.kill()
         capture.process.wait()
         wait_for(lambda: not capture.nodes(), "the nodes to end")

@@ -1,5 +1,6 @@
 """The real graph, over real DDS."""
 
+import itertools
 import os
 import re
 import signal
@@ -22,6 +23,7 @@ from biotuch_sim.virtual_port import VirtualPort
 from graph_checks import ARGUMENTS, CHECKS
 from live_graph import START_S, Capture, Probe, SharedGraph, wait_for
 from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
 
 from biotuch_msgs.srv import StartRecording, StopRecording
 
@@ -129,6 +131,25 @@ def test_outside_drivers_are_heard_or_told_what_is_wrong_and_an_empty_take_is_no
         probe.wait_until_said("detector", "the QoS of 'probe' does not match")
         body = probe.messages(topics.REFINED)[-1]
         assert (body.header.frame_id, body.contact, body.status) == ("their_camera", Contact.UNKNOWN, "no_person")
+
+
+def test_with_use_sim_time_the_graph_follows_the_clock_and_a_pause_is_no_silence():
+    with Capture("use_sim_time:=true", "sensor:=none", *NO_VISION) as capture, Probe(capture.namespace) as probe:
+        wait_for(lambda: "waiting for /clock" in capture.output, "the session to ask for a clock", START_S)
+        clock, blocks = probe.node.create_publisher(Clock, "/clock", 10), probe.publisher(topics.IMPEDANCE)
+        stamps_ns, noise = itertools.count(1000 * 10**9, 20_000_000), np.random.default_rng(0)
+
+        def is_free_after_a_tick():
+            stamp_ns = next(stamps_ns)
+            clock.publish(Clock(clock=write.header(stamp_ns + 20_000_000).stamp))
+            blocks.publish(write.impedance(ImpedanceBlock(stamp_ns, 1e6, noise.normal(850, 0.5, 20))))
+            return [state.contact for state in probe.messages(topics.CONTACT)[-30:]] == [Contact.FREE] * 30
+
+        wait_for(lambda: is_free_after_a_tick() and probe.heard[topics.SCHEDULE], "FREE")
+        time.sleep(0.5)
+        last = probe.messages(topics.CONTACT)[-1]
+        assert 1000e9 < stamp_of(probe.messages(topics.SCHEDULE)[0]) < 1100e9
+        assert (last.contact, stamp_of(last) < next(stamps_ns)) == (Contact.FREE, True)
 
 
 @pytest.mark.parametrize("name", ["capture", "replay"])

@@ -165,11 +165,11 @@ class ViewerNode(BioTuchNode):
         )
 
     def _draw(self) -> None:
-        """Rests for as long as it drew. A topic gives one message between timers, so the signal would fall behind."""
+        """Rests for as long as it drew, since a topic gives only one message between timers."""
         began_s = time.monotonic()
         if self._streams and began_s >= self._rest_until_s:
             self._page.add_frame(*self._streams.newest())
-            self._channel.show(signal=vars(self._streams.trace.plot()))
+            self._channel.show(signal=vars(self._streams.plot()))
             self.meter.add()
             ended_s = time.monotonic()
             self._rest_until_s = ended_s + (ended_s - began_s)

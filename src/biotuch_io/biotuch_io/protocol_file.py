@@ -1,5 +1,6 @@
 """A study's protocol: a table with a row for each prompt."""
 
+import re
 from pathlib import Path
 
 from biotuch_core.errors import BioTuchError
@@ -12,6 +13,8 @@ from biotuch_io.text_table import Row, read_rows
 MOST_PROMPTS = 2000
 _LONGEST_CELL = 1000
 _STANDARD_FILE = Path(__file__).with_name("data") / "standard_protocol.csv"
+_SPACE = re.compile(r"[\s\x00-\x1f]+")
+"""Control characters count as space, since a prompt goes to the terminal too."""
 _ALIASES = {"text": "prompt", "instruction": "prompt", "left_hand": "left", "right_hand": "right"}
 
 
@@ -31,7 +34,7 @@ def read_protocol(path: str, participant: str = "") -> list[Prompt]:
 
 
 def _prompt(row: Row, participant: str, number: int, count: int) -> Prompt:
-    cells = {name: " ".join(cell.split()) for name, cell in row.cells.items()}
+    cells = {name: _SPACE.sub(" ", cell).strip() for name, cell in row.cells.items()}
     if not cells["gesture"]:
         raise BioTuchError("it names no gesture: give each row a short name, such as nose")
     if max(map(len, cells.values())) > _LONGEST_CELL:

@@ -32,6 +32,8 @@ class PlaybackTuning:
     """Stamps that are further than this from their times of arrival are on another clock."""
     latest_ns: int = 500_000_000
     """A message later than this in host time is dropped, so that a slow machine or a restart catches up."""
+    longest_tail_ns: int = 5 * NS_PER_S
+    """A recording goes on a little after its inputs have ended. Up to this much of that is not played."""
 
 
 TUNING = PlaybackTuning()
@@ -60,7 +62,9 @@ class Playback:
         self._first_ns, stamp_ns = first.received_ns, _stamp(first.data)
         self.start_ns = stamp_ns if abs(stamp_ns - self._first_ns) > TUNING.other_clock_ns else self._first_ns
         """When the bag begins, on the clock of its stamps."""
-        self.period_ns = bag.last_ns - self._first_ns + TUNING.pause_ns
+        tail = bag.serialized(self.kinds, bag.last_ns - TUNING.longest_tail_ns)
+        last_ns = max((stored.received_ns for _, stored in tail), default=bag.last_ns)
+        self.period_ns = last_ns - self._first_ns + TUNING.pause_ns
 
     def one_pass(self, start_ns: int, from_ns: int) -> Iterator[tuple[int, str, bytes]]:
         """When each message is due, its type and its bytes, restamped for a pass that begins at `start_ns`.

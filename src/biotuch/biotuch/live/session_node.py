@@ -45,6 +45,7 @@ class SessionNode(BioTuchNode):
             self._report.touches.add(event)
         self._born = time.monotonic()
         self._all_ready = False
+        self._last_body_ns = 0
         self.listen(topics.REFINED, self._take_body, steady=False)
         self.listen(topics.TOUCH, self._take_touch, steady=False)
         self.listen(topics.PROMPT, self._take_prompt, steady=False)
@@ -53,6 +54,8 @@ class SessionNode(BioTuchNode):
 
     def close(self) -> None:
         if self.schedule:
+            for line in self._report.last_lines(self._last_body_ns, self.schedule.start_ns):
+                _say(line)
             _say(self._report.summary())
 
     def _tick(self) -> None:
@@ -86,6 +89,7 @@ class SessionNode(BioTuchNode):
         self._all_ready = not missing and (self.roll_call.outsiders_are_found or not self.roll_call.longest_file_s)
 
     def _take_body(self, message: Any) -> None:
+        self._last_body_ns = stamp_of(message)
         latency_ns = round((self.now_ns() - stamp_of(message)) / self.rate)
         self._report.add_body(latency_ns, message.status, message.simulated, message.guessed)
 
@@ -103,7 +107,7 @@ class SessionNode(BioTuchNode):
 
 
 def _say(text: str) -> None:
-    with suppress(OSError):  # a closed terminal or pipe must not end a recording
+    with suppress(OSError, UnicodeError):  # a closed terminal or pipe must not end a recording
         print(text, end="\n" if text else "", flush=True)
 
 

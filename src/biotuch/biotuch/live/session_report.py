@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from biotuch_core.live.touch_log import TouchLog
@@ -31,6 +32,15 @@ class SessionReport:
             return f"{line} {'is last seen on' if event.cut_short else 'leaves'} {region}"
         gaps = f"gap {millimetres(touch.gap_before_m)} mm -> {millimetres(touch.gap_m)} mm"
         return f"{line} touches {region}: {gaps}" + " (guessed)" * event.guessed + " (simulated)" * event.simulated
+
+    def last_lines(self, last_seen_ns: int, start_ns: int) -> list[str]:
+        """For the touches that are under way as the graph ends."""
+        ends = [
+            TouchEvent(last_seen_ns, False, replace(logged.touch, hand=hand), cut_short=True)
+            for logged in self.touches.touches
+            for hand in logged.hands
+        ]
+        return [self.touch_line(event, start_ns) for event in ends]
 
     def add_body(self, latency_ns: int, status: str, simulated: bool, guessed: bool) -> None:
         self._latencies_ms[min(max(0, round(latency_ns / _NS_PER_MS)), _LONGEST_LATENCY_MS)] += 1

@@ -13,9 +13,10 @@ from biotuch_core.records import Array, BodyEstimate, RefinedBody
 from biotuch_core.ros import topics
 from biotuch_core.ros.images import ImageListener, read_frame
 from biotuch_core.ros.node import BioTuchNode
+from biotuch_core.ros.tap import Tap, Taps
 
 from biotuch_bridge.view.boards import HealthBoard
-from biotuch_bridge.view.trace import Trace
+from biotuch_bridge.view.trace import Plot, Trace
 
 
 @dataclass(frozen=True)
@@ -53,19 +54,21 @@ class Streams:
     """Listens to the signal, the images and the bodies until it is closed."""
 
     def __init__(self, node: BioTuchNode, health: HealthBoard) -> None:
-        self.trace = Trace()
+        self._trace = Trace()
         self._node, self._health = node, health
         self._images, self._estimates, self._bodies = _Recent(), _Recent(), _Recent()
         listen = partial(node.listen, steady=False)  # the nodes that need these topics say what is wrong with them
         self._listeners = [
-            listen(topics.IMPEDANCE, lambda message: self.trace.add_block(read_impedance(message))),
-            listen(topics.CONTACT, lambda message: self.trace.add_state(read_contact(message))),
             listen(topics.ESTIMATE, self._estimates.add, newest_only=True),
             listen(topics.REFINED, self._bodies.add, newest_only=True),
         ]
+        self._taps = Taps(node)  # a hundred messages a second each, which cost far less in batches
+        self._blocks = self._taps.open(topics.IMPEDANCE, topics.IMPEDANCE.depth, raw=False)
+        self._states = self._taps.open(topics.CONTACT, topics.IMPEDANCE.depth, raw=False)
         self._image_listener = ImageListener(node, self._images.add, newest_only=True, steady=False)
 
     def close(self) -> None:
+        self._taps.close()
         self._image_listener.close()
         for listener in self._listeners:
             self._node.stop_listening(listener)
@@ -74,6 +77,16 @@ class Streams:
         for listener in (*self._listeners, self._image_listener.listener):
             for node, latency_ns in listener.latencies_ns().items():
                 self._health.add_latency(node, latency_ns)
+
+    def plot(self) -> Plot:
+        """The signal up to now."""
+        self._taps.fetch()
+        for message in self._taken(self._blocks):
+            with suppress(BioTuchError):  # the detector reports a block that makes no sense
+                self._trace.add_block(read_impedance(message))
+        for message in self._taken(self._states):
+            self._trace.add_state(read_contact(message))
+        return self._trace.plot()
 
     def newest(self) -> tuple[RefinedBody | None, BodyEstimate | None, Array | None]:
         """The newest refined body, with the estimate and the image that it came from."""
@@ -84,3 +97,13 @@ class Streams:
         with suppress(BioTuchError):  # the estimator reports an unreadable image
             rgb = image and read_frame(image).rgb
         return body and read_refined(body), estimate and read_estimate(estimate), rgb
+
+    def _taken(self, tap: Tap) -> list[Any]:
+        """The tap's messages. The last one's latency is noted."""
+        messages = [received.message for received in tap.take()]
+        tap.newly_lost()  # the detector reports losses; asking lets the tap forget this batch
+        if messages:
+            latency_ns = self._node.latency_ns(tap.latest_sent_ns, stamp_of(messages[-1]))
+            for publisher in tap.subscriber.publishers():
+                self._health.add_latency(publisher.node_name, latency_ns)
+        return messages

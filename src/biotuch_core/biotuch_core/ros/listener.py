@@ -69,7 +69,7 @@ class Listener:
         """By publishing node: from the latest message's stamp to its publication, however late it was read."""
         if self._latest is None:
             return {}
-        latency_ns = int((self._node.graph_time_ns(self._sent_ns) - stamp_of(self._latest)) / self._node.rate)
+        latency_ns = self._node.latency_ns(self._sent_ns, stamp_of(self._latest))
         return {found.node_name: latency_ns for found in self._subscriber.publishers()}
 
     def problem(self) -> Problem:

@@ -87,6 +87,10 @@ class BioTuchNode(Node):  # type: ignore[misc]
     def graph_time_ns(self, host_ns: int) -> int:
         return self.schedule.time_at(host_ns) if self.schedule else host_ns
 
+    def latency_ns(self, sent_ns: int, stamp_ns: int) -> int:
+        """In host time, from a message's stamp until it was sent."""
+        return int((self.graph_time_ns(sent_ns) - stamp_ns) / self.rate)
+
     @property
     def rate(self) -> float:
         """How many times as fast as the host's the graph's time runs."""

@@ -49,6 +49,18 @@ class Subscriber:
             self.qos.reliability = ReliabilityPolicy.BEST_EFFORT
             self._subscription = self._subscribe()
 
+    def take_waiting(self) -> None:
+        """Calls back with the messages that wait, up to a queue's worth, for a node that no executor spins.
+
+        This is the call that rclpy's executor makes, without its costly wait before each message.
+        """
+        subscription = self._subscription
+        with subscription.handle:
+            for _ in range(self.qos.depth):
+                if (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)) is None:
+                    return
+                self._receive(*taken)
+
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 

@@ -14,11 +14,11 @@ from biotuch_core.records import NS_PER_S
 from biotuch_core.ros import topics
 from biotuch_core.ros.images import published_image_topic, read_frame
 from biotuch_core.ros.node import BioTuchNode
+from biotuch_core.ros.tap import Tap, Taps
 from biotuch_io.bags.bag_writer import BagWriter
 from rclpy.serialization import serialize_message
 
 from biotuch_recorder.holdings import Holdings
-from biotuch_recorder.ros.tap import Tap, Taps
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ class Recording:
 
     @property
     def elapsed_s(self) -> float:
-        return max(0, time.time_ns() - self.bag.began_ns) / NS_PER_S
+        """A take that was begun with the graph counts from when every node was ready."""
+        schedule, since_began_s = self._node.schedule, (time.time_ns() - self.bag.began_ns) / NS_PER_S
+        since_ready_s = (self._node.now_ns() - schedule.start_ns) / NS_PER_S / schedule.rate if schedule else 0.0
+        return max(0.0, min(since_began_s, since_ready_s))
 
     @property
     def lost(self) -> int:

@@ -1,4 +1,4 @@
-"""The recorder's taps, over real DDS."""
+"""Taps, over real DDS."""
 
 import os
 import time
@@ -11,7 +11,7 @@ pytest.importorskip("rclpy")
 import rclpy
 from biotuch_core.ros import topics
 from biotuch_core.ros.subscriber import Subscriber
-from biotuch_recorder.ros.tap import Taps, UnnumberedLosses
+from biotuch_core.ros.tap import Taps, UnnumberedLosses
 from live_graph import wait_for
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
@@ -90,7 +90,9 @@ def test_without_sequence_numbers_a_full_queue_is_still_a_loss(node, taps, monke
     tap = taps.open(topics.NOTE, 10, raw=True)
     send_notes(matched_publisher(node, topics.NOTE), 25)
     taps.fetch()
-    assert (len(tap), tap.newly_lost() > 0, tap.newly_lost()) == (10, True, 0)
+    assert (len(tap), tap.newly_lost() > 0) == (10, True)
+    taps.fetch()
+    assert len(tap) == 10
 
 
 def test_the_loss_from_a_steady_topic_is_counted_from_the_times_of_sending():
@@ -106,8 +108,10 @@ def test_the_loss_from_a_steady_topic_is_counted_from_the_times_of_sending():
 def test_a_flood_on_one_topic_neither_holds_up_a_fetch_nor_starves_another(node, taps, monkeypatch):
     notes, flooded = taps.open(topics.NOTE, 100, raw=True), taps.open(topics.CONTACT, 5, raw=True)
     send_notes(matched_publisher(node, topics.NOTE), 50)
-    flood, fetch_round = matched_publisher(node, topics.CONTACT), taps._fetch_one_of_each
-    monkeypatch.setattr(taps, "_fetch_one_of_each", lambda: (flood.publish(flood.msg_type()), fetch_round()))
+    flood, keep = matched_publisher(node, topics.CONTACT), flooded.keep
+    monkeypatch.setattr(flooded.subscriber, "_callback", lambda *taken: (flood.publish(flood.msg_type()), keep(*taken)))
+    flood.publish(flood.msg_type())
+    time.sleep(SETTLE_S)
     taps.fetch()
     assert (len(notes), len(flooded)) == (50, 5)
     assert flooded.newly_lost() > 0

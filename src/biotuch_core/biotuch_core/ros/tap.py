@@ -1,7 +1,6 @@
 """Subscriptions that are emptied in batches, which costs much less than waking for every message.
 
-They belong to a hidden node with an executor of its own, which runs only when a batch is wanted. Meanwhile the
-middleware holds the messages.
+They belong to a hidden node, which the owner's executor does not spin. Meanwhile the middleware holds the messages.
 """
 
 import dataclasses
@@ -11,11 +10,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from biotuch_core.ros.subscriber import MessageInfo, Subscriber
-from biotuch_core.ros.topics import Topic
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
+
+from biotuch_core.ros.subscriber import MessageInfo, Subscriber
+from biotuch_core.ros.topics import Topic
 
 
 class Received(NamedTuple):
@@ -36,11 +36,11 @@ class UnnumberedLosses:
         self._never_arrived = self._pushed_out = 0
         self._batch_ns: list[int] = []
         self._before_batch_ns = time.time_ns()
-        self._is_in_use = False
+        self.is_in_use = False
 
     def add(self, sent_ns: int) -> None:
         self._batch_ns.append(sent_ns)
-        self._is_in_use = True
+        self.is_in_use = True
 
     def hear_event(self, status: Any) -> None:
         self._never_arrived += status.total_count_change
@@ -52,7 +52,7 @@ class UnnumberedLosses:
             period_ns = max(1, (batch_ns[-1] - batch_ns[0]) / (len(batch_ns) - 1))
             self._pushed_out += max(0, round((batch_ns[0] - self._before_batch_ns) / period_ns) - 1)
         self._before_batch_ns = batch_ns[-1] if batch_ns else self._before_batch_ns
-        return self._never_arrived + self._pushed_out if self._is_in_use else 0
+        return self._never_arrived + self._pushed_out if self.is_in_use else 0
 
 
 class Tap:
@@ -63,6 +63,8 @@ class Tap:
         self.topic = topic
         self.name = name
         self._fetched: deque[Received] = deque(maxlen=depth)
+        self.latest_sent_ns = 0
+        """When the latest message was published, on the host's clock."""
         self._overflowed = 0
         self._reported_lost = 0
         self._unnumbered = UnnumberedLosses(depth)
@@ -74,11 +76,17 @@ class Tap:
     def __len__(self) -> int:
         return len(self._fetched)
 
+    @property
+    def is_unnumbered(self) -> bool:
+        """Whether the middleware has been seen not to number its messages."""
+        return self._unnumbered.is_in_use
+
     def keep(self, message: Any, info: MessageInfo) -> None:
         if len(self._fetched) == self._fetched.maxlen:
             self._overflowed += 1
+        self.latest_sent_ns = info["source_timestamp"]
         if not info.get("publication_sequence_number"):
-            self._unnumbered.add(info["source_timestamp"])
+            self._unnumbered.add(self.latest_sent_ns)
         self._fetched.append(Received(info.get("received_timestamp") or time.time_ns(), message))
 
     def take(self) -> Iterator[Received]:
@@ -129,9 +137,12 @@ class Taps:
         It ends at a moment when nothing waits on any topic, so a result never comes without the inputs that arrived
         before it. A full tap grows no more, so a flooded topic neither keeps this running nor starves the others.
         """
+        if any(tap.is_unnumbered for tap in self._taps):
+            self._hear_events()
         while True:
             count = self._fetched_count()
-            self._fetch_one_of_each()
+            for tap in self._taps:
+                tap.subscriber.take_waiting()
             if self._fetched_count() == count:
                 return
 
@@ -142,8 +153,8 @@ class Taps:
     def _fetched_count(self) -> int:
         return sum(map(len, self._taps))
 
-    def _fetch_one_of_each(self) -> None:
-        """One round of the executor. It offers each subscription that has a message once, and then times out."""
+    def _hear_events(self) -> None:
+        """One round of the executor, which is how the middleware says that messages never arrived."""
         with suppress(TimeoutException):
             while True:
                 handler, _, _ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
