@@ -35,7 +35,7 @@ class Summary:
             self._items += items_of(result)
             model, seconds = self._seconds.get(result.body_model_hash) or (model_for(result, file, body_model), 0)
             self._seconds[model.hash] = model, seconds + seconds_touched(result, model)
-            self._takes.update(all=1, simulated=result.simulated, guessed=result.guessed)
+            self._takes.update(all=1, simulated=int(result.simulated), guessed=int(result.guessed))
             self._duration_s += result.time_s[-1] - result.time_s[0] + 1 / result.fps
             self._participants.add(result.participant)
 
