@@ -143,7 +143,7 @@ def test_the_gltf_skinned_by_its_own_rules_is_our_mesh(session, model, tmp_path)
 
 def test_the_film_has_every_frame_and_marks_the_touch(session, tmp_path):
     assert biotuch("export", session[1], "--to", "video", "-o", tmp_path / "film.mp4") == 0
-    result, frames = load_result(session[1]), [frame.rgb[:480, 960:] for frame in read_video(tmp_path / "film.mp4")]
+    result, frames = load_result(session[1]), [frame.rgb[:480, 752:] for frame in read_video(tmp_path / "film.mp4")]
     marked = [((rgb[..., 0] > 170) & (rgb[..., 1] < 80) & (rgb[..., 2] < 100)).any() for rgb in frames]
     assert marked == (result.contact == 1).tolist()
 

@@ -130,4 +130,4 @@ def test_one_of_a_bags_two_cameras_is_refined_and_drawn(session, tmp_path):
     assert load_result(tmp_path / "out/bag").source_fps == pytest.approx(60)
     assert biotuch("export", tmp_path / "out/bag", "--to", "video") == 0
     wall = next(read_video(tmp_path / "out/bag/overlay.mp4")).rgb[100:200, 10:40]
-    assert wall.mean() == pytest.approx(frame.rgb[100:200, 10:80].mean(), abs=10)
+    assert wall.mean() == pytest.approx(frame.rgb[100:200, 80:160].mean(), abs=10)

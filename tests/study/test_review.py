@@ -19,7 +19,7 @@ from biotuch_io.results.pictures import Painter
 from biotuch_io.results.result import load_result
 from biotuch_io.video import VideoWriter, read_video
 from biotuch_io.video.seeking import SeekingVideo
-from browser import open_page, wait_for_text
+from browser import open_view, wait_for_text
 
 import biotuch
 
@@ -59,7 +59,8 @@ def test_a_region_a_start_and_an_exclusion_made_in_a_browser_reach_the_result_an
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = server.stdout.readline().split()[2]
-            with open_page(url) as page:
+            with open_view(url) as page:
+                page.set_viewport_size({"width": 1200, "height": 720})
                 wait_for_text(page, "#list", "right hand on the torso")
                 page.locator(f'[data-action="select {cheek[0]} a"]').click(force=True)
                 page.locator('[data-action="region neck right"]').click(force=True)
@@ -94,7 +95,7 @@ def test_each_decision_does_what_it_says_and_can_be_undone_after_a_restart(out):
         tab = acted(Tab(desk), "accept")
         assert touches(out / "b") == [[first, last, "right", "face", "accepted"]]
         acted(tab, "jump end", "step -2", "end", "swap")
-        assert touches(out / "b") == [[first, last - 2, "left", "face", "corrected"]]
+        assert read_labels(out / "b/labels.csv")[-1].cells[:5] == (str(first), str(last - 2), "touch", "face", "none")
         acted(tab, "undo", "exclude", "accept")
         assert touches(out / "b") == [[first, last - 2, "right", "face", "corrected"]]
         with pytest.raises(BioTuchError, match="cannot end before it starts"):

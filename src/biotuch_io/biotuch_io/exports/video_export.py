@@ -18,12 +18,12 @@ from biotuch_io.results.result import Result
 from biotuch_io.results.strip import Strip, strips_of
 from biotuch_io.video import VideoWriter
 
-_OVERLAY = (640, 480)
+_OVERLAY = (480, 480)
 """Width and height in pixels, as are the next two."""
-_SIDE = (320, 480)
-_STRIP = (1280, 160)
-_PLOT_CORNER = (16, 10)
-_PLOT = (1248, 120)
+_SIDE = (272, 480)
+_STRIP = (1024, 112)
+_PLOT_CORNER = (16, 6)
+_PLOT = (992, 82)
 """The part of the strip that the signal fills. The frames' numbers go under it."""
 _STRIP_S = 20.0
 """The most of the signal that is shown at once."""

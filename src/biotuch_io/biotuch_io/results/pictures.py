@@ -28,6 +28,7 @@ Size = tuple[int, int]
 PAPER = (244, 245, 248)
 _SAME_FRAME = 0.4
 """Stamps within this share of the usual step are one frame's. They differ where a camera's clock was mended."""
+_ALIASING_SCALE = 0.5
 _NO_POINTS = np.zeros((0, 3))
 _LOWER_ARMS = np.column_stack([ELBOWS, WRISTS, FINGER_JOINTS])
 
@@ -89,13 +90,12 @@ class Painter:
 
     def photo(self, rgb: Array | None, view: Camera) -> Array:
         """The camera's image, or blank paper, in a view."""
-        camera, size = self._camera, (view.width, view.height)
-        if rgb is None:
-            return _blank(size)
-        scale = view.fx / camera.fx
-        shift = view.cx - scale * camera.cx, view.cy - scale * camera.cy
-        zoom = np.column_stack([np.diag(scale * np.divide((camera.width, camera.height), rgb.shape[1::-1])), shift])
-        return cv2.warpAffine(rgb, zoom, size, borderValue=PAPER)
+        camera, picture = self._camera, _blank((view.width, view.height))
+        if rgb is not None:
+            scale = view.fx / camera.fx
+            shift = np.array([view.cx - scale * camera.cx, view.cy - scale * camera.cy])
+            _paste(picture, rgb, scale * np.divide((camera.width, camera.height), rgb.shape[1::-1]), shift)
+        return picture
 
     def vertices(self, row: int, after: bool = True) -> Array | None:
         body = self._body(row, after)
@@ -206,6 +206,25 @@ def encoded(rgb: Array, quality: int) -> bytes:
     """As a JPEG."""
     _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
     return jpeg.tobytes()
+
+
+def _paste(picture: Array, rgb: Array, scales: Array, shift: Array) -> None:
+    """Puts each of the image's pixels at `scales` times its place, plus `shift`, to within half a pixel.
+
+    Only the part that shows is resized, which is several times as quick as a warp, and does not alias.
+    """
+    size = np.array(picture.shape[1::-1])
+    low = np.floor(-shift / scales - 1).clip(0, rgb.shape[1::-1]).astype(int)
+    high = np.ceil((size - shift) / scales + 1).clip(0, rgb.shape[1::-1]).astype(int)
+    if ((high - low) * scales < 1).any():
+        return
+    blending = cv2.INTER_AREA if scales.max() < _ALIASING_SCALE else cv2.INTER_LINEAR
+    part = cv2.resize(rgb[low[1] : high[1], low[0] : high[0]], None, None, *scales, blending)
+    corner = np.rint(scales * (low - 0.5) + 0.5 + shift).astype(int)
+    start, stop = corner.clip(0, size), (corner + part.shape[1::-1]).clip(0, size)
+    (left, top), (right, bottom) = start - corner, stop - corner
+    if (stop > start).all():
+        picture[start[1] : stop[1], start[0] : stop[0]] = part[top:bottom, left:right]
 
 
 def _chest_among(joints: Array) -> Array:

@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import Self
 
 import av
+import cv2
 import numpy as np
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Frame
@@ -22,7 +23,7 @@ class VideoWriter:
 
     def __init__(self, path: Path | str, fps: float = 30.0, is_hasty: bool = False) -> None:
         """`fps` is the nominal rate that players show. A writer that `is_hasty` makes a larger file, far sooner."""
-        self._path = Path(path)
+        self._path, self._is_hasty = Path(path), is_hasty
         self._first_ns: int | None = None
         with self._explained():
             self._container = av.open(str(self._path.absolute()), "w")
@@ -40,7 +41,10 @@ class VideoWriter:
         if self._first_ns is None:
             self._first_ns = frame.stamp_ns
             self._stream.height, self._stream.width = rgb.shape[:2]
-        picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+        if self._is_hasty:  # OpenCV is several times as quick as FFmpeg, since it does not filter the colours.
+            picture = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+        else:
+            picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         picture.time_base = _TICK_S
         picture.pts = round(Fraction(frame.stamp_ns - self._first_ns, NS_PER_S) / _TICK_S)
         with self._explained():

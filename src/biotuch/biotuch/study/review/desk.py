@@ -4,8 +4,8 @@ poses.npz and the tables follow in the background. If that is cut short, whateve
 """
 
 from collections import OrderedDict
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -78,16 +78,16 @@ class Desk:
                 del self._open[oldest]
         return take
 
-    def decide(self, name: str, decision: Decision) -> list[Label]:
-        """Returns its labels as they are stored, for `undo`."""
+    def decide(self, name: str, decision: Decision, on_saved: Callable[[list[Label]], None]) -> None:
+        """`on_saved` gets its labels as they are stored, for `undo`, before the take is corrected."""
         take = self.open(name)
         _ = take.estimated  # A take without them is refused before anything is written.
         with editing_labels(take.file.parent) as labels:
             note = decision_note(max((label.decision for label in labels), default=0) + 1, decision.words)
             added = [replace(label, note=note) for label in decision.labels]
             labels += added
+        on_saved(added)
         self._apply(name, labels)
-        return added
 
     def last_decision(self, name: str) -> list[Label]:
         labels = stored_labels(self._files[name].parent) or []
@@ -100,6 +100,9 @@ class Desk:
         with editing_labels(take.file.parent) as labels:
             labels[:] = [label for label in labels if label not in decided]
         self._apply(name, labels)
+
+    def wait_until_saved(self) -> None:
+        wait(self._saves.values())
 
     def close(self) -> None:
         """Waits for what is being saved, and then writes again the reports of the takes that have changed."""

@@ -59,6 +59,7 @@ class Sheet:
             place.set_width(width_px)
         gui.main_panel.dock_right()
         panel.dock_left()
+        tab.on_remark = self._draw_remark
 
     def draw(self) -> None:
         """Only the parts that have changed are sent."""
@@ -70,7 +71,7 @@ class Sheet:
                 self._parts["list"].content = self._list()
             self._parts["heading"].content = _render("heading", **about, prompt=result.prompt_in(selection.middle))
             self._parts["controls"].content = _render("controls", **about, hands=HANDS, regions=REGIONS)
-            self._parts["remark"].content = _render("remark", tab=tab)
+            self._draw_remark()
             (whole,) = strips_of(result, result.time_s[-1] - result.time_s[0] + 1, most=1)
             self._parts["timeline"].content = _render("timeline", **about, strip=tab.strip, whole=whole)
             if self._has_changed("frame", selection, tab.row):
@@ -82,6 +83,9 @@ class Sheet:
 
     def complain(self, problem: str) -> None:
         self.tab.remark, self.tab.is_error, self.tab.is_playing = problem, True, False
+        self._draw_remark()
+
+    def _draw_remark(self) -> None:
         self._parts["remark"].content = _render("remark", tab=self.tab)
 
     def _has_changed(self, part: str, same: object, *equal: object) -> bool:

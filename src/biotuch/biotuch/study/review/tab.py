@@ -40,6 +40,8 @@ class Tab:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
         self.remark, self.is_error = "", False
+        self.on_remark: Callable[[], None] = lambda: None
+        """Shows `remark` at once, while there is still work to do."""
         self.is_playing = False
         self.wants_aim = False
         """Whether the 3D view is to be turned to the contact when it is next drawn."""
@@ -166,9 +168,18 @@ class Tab:
 
     def _decide(self, decision: Decision) -> None:
         name = self.entry.take
-        self._decided.append((name, self.desk.decide(name, decision)))
-        self.entry = self._nearest(name, decision.frames)
-        self.remark = "Saved: {}, frames {} to {} of {}".format(decision.words, *decision.frames, name)
+        saved = "Saved: {}, frames {} to {} of {}".format(decision.words, *decision.frames, name)
+
+        def on_saved(labels: list[Label]) -> None:
+            self._decided.append((name, labels))
+            self.remark = f"{saved}. Refining…"
+            self.on_remark()
+
+        self.desk.decide(name, decision, on_saved)
+        self.entry, self.remark = self._nearest(name, decision.frames), saved
+        if self.selection.is_touch and not any(self.take.result.touched[self.selection.rows].flat):
+            self.remark += ". But no plausible pose closes it, so it is in no training set."
+            self.is_error = True
 
     def _undo(self) -> None:
         """This tab's last decision, or else the last that was made about this take, whenever that was."""

@@ -1,0 +1,221 @@
+"""Times the report, every export, the summary, the API and the review, on small inputs and on ten times as much.
+
+    ./run exec python benchmarks/study.py [take] [study] [review] [holistic] [--video FILE] [--folder DIR]
+
+A take is 30 s of the simulated participant, and the long one is that ten times over. A study is 10 or 100 copies of the
+long one. Commands run whole, start-up included. `holistic` compares the video export with MediaPipe Holistic alone, which
+needs the mediapipe wheel's own dependencies.
+"""
+
+import argparse
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+from biotuch.api.refinement import Refinement
+from biotuch.offline.pipeline import open_take, prepare, refine_prepared
+from biotuch.offline.refine_options import Options
+from biotuch.study.review.desk import Desk
+from biotuch.study.review.tab import Tab
+from biotuch_io.importers.inputs import Input
+from biotuch_io.video import Video
+from viser import __version__ as viser_version
+from websockets.sync.client import connect
+
+import biotuch
+
+TIMES = 10
+GESTURES = "nose,palms,chest,hug,cheek,forearm,chin"
+HOLISTIC = """
+import sys
+from biotuch_io.video import read_video
+from mediapipe.python.solutions.holistic import Holistic
+with Holistic() as graph:
+    for frame in read_video(sys.argv[1]):
+        graph.process(frame.rgb)
+"""
+
+
+def timed(work, *arguments):
+    """Wall and CPU seconds, those of child processes included."""
+
+    def cpu_s():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    wall_s, used_s = time.perf_counter(), cpu_s()
+    work(*arguments)
+    return np.array([time.perf_counter() - wall_s, cpu_s() - used_s])
+
+
+def python(*words):
+    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+
+
+def command(*words):
+    return timed(python, "-m", "biotuch", *words)
+
+
+def row(name, small, large):
+    print(f"| {name} | {small[0]:.2f} | {small[1]:.2f} | {large[0]:.2f} | {large[1]:.2f} | {large[1] / small[1]:.1f} |", flush=True)
+
+
+def looped(video, path, times):
+    """The same packets, over and over. Returns how long one round lasts."""
+    length_s = Video(video).duration_s
+    with av.open(str(path), "w") as target:
+        for round_number in range(times):
+            with av.open(str(video)) as source:
+                stream = source.streams.video[0]
+                copy = target.streams.video[0] if round_number else target.add_stream_from_template(stream)
+                for packet in (packet for packet in source.demux(stream) if packet.size):
+                    shift = round(round_number * length_s / stream.time_base)
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, copy
+                    target.mux(packet)
+    return length_s
+
+
+def make_takes(folder):
+    """The long take repeats the short one's estimates, which spares it the networks."""
+    short, long = folder / "short", folder / "long"
+    command("simulate", "-o", short, "--gestures", GESTURES)
+    options = Options.checked({})
+    prepared = prepare(open_take(Input(short).with_companions(), options))
+    long.mkdir()
+    length_s = looped(short / "video.mp4", long / "video.mp4", TIMES)
+    signal = np.loadtxt(short / "impedance.csv", delimiter=",", skiprows=1)
+    signal = signal[signal[:, 0] < length_s]
+    rounds = np.concatenate([signal + (number * length_s, 0) for number in range(TIMES)])
+    np.savetxt(long / "impedance.csv", rounds, "%.4f", ",", header="time_s,magnitude_ohm", comments="")
+    shutil.copy(short / "camera.yaml", long)
+    estimates, stamps_ns = prepared.estimated.estimates, Video(long / "video.mp4").stamps_ns.tolist()
+    repeated = [replace(estimates[number % len(estimates)], stamp_ns=ns) for number, ns in enumerate(stamps_ns)]
+    count = len(repeated)
+    earlier = replace(prepared.estimated, estimates=repeated, numbers=np.arange(count), expression=np.zeros((count, 0)))
+    for each in (prepared, prepare(open_take(Input(long).with_companions(), options), earlier)):
+        result = Refinement(refine_prepared(each), each.take.model, estimated=each.estimated)
+        result.save(folder / "out" / each.take.given.path.name, report=False)
+
+
+def make_study(folder, count):
+    study = folder / f"study_{count}"
+    shutil.rmtree(study, ignore_errors=True)
+    for number in range(count):
+        ignored = shutil.ignore_patterns("overlay.mp4", "bedlam", "report.html")
+        shutil.copytree(folder / "out/long", study / f"take_{number:03}", copy_function=os.link, ignore=ignored)
+    return study
+
+
+def take(folder, _):
+    results = folder / "out/short", folder / "out/long"
+
+    def meshes(result):
+        loaded = biotuch.load(result)
+        return loaded.touches, [loaded.vertices(frame) for frame in loaded.frame]
+
+    meshes(results[0])
+    row("API: load, and list the touches", *(timed(lambda path: biotuch.load(path).touches, path) for path in results))
+    row("API: and every frame's mesh", *(timed(meshes, result) for result in results))
+    row("API: save, with the report", *(timed(biotuch.load(result).save, result) for result in results))
+    for words in ("amass", "gltf", "video", "bedlam", "bedlam --blur-faces"):
+        row(f"export --to {words}", *(command("export", result, "--to", *words.split()) for result in results))
+    for result in results:
+        shutil.rmtree(result / "bedlam")
+
+
+def authors(folder, _):
+    """It writes a megabyte for each frame, so it is timed on a tenth as many."""
+    result, times = biotuch.load(folder / "out/short"), []
+    for count in (len(result.frame) // TIMES, len(result.frame)):
+        with tempfile.TemporaryDirectory() as name, np.load(result.file) as file:
+            cut = {key: file[key][:count] for key in file if file[key].shape[:1] == result.frame.shape}
+            np.savez(Path(name) / "poses.npz", **{**file, **cut})
+            times.append(command("export", name, "--to", "authors", "--input", folder / "short"))
+    row("export --to authors, of 3 s and 30 s", *times)
+
+
+def first_page(study):
+    """From the command until its first frame reaches a browser's connection."""
+    words = [sys.executable, "-m", "biotuch", "review", str(study), "--port", "0"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        url = server.stdout.readline().split()[2].replace("http", "ws")
+        with connect(url, subprotocols=[f"viser-v{viser_version}"], max_size=None) as connection:
+            connection.send(FIRST_CAMERA)
+            while b"Frame " not in unpacked(connection.recv()):
+                pass
+        server.kill()
+
+
+def study(folder, _):
+    studies = [make_study(folder, count) for count in (TIMES, TIMES**2)]
+    row("summary, of 10 and 100 takes", *(command("summary", each) for each in studies))
+    row("review opens, with 10 and 100 takes", *(timed(first_page, each) for each in studies))
+
+
+def review(folder, _):
+    """From a decision until the corrected frame can be drawn. Each is made on several touches, and the slowest counts."""
+    actions = {"accept": [], "exclude": [], "region neck": [], "start": ["jump start", "step 3"]}
+    slowest = {action: [] for action in actions}
+    for name in ("short", "long"):
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = shutil.copytree(folder / "out" / name, Path(scratch) / name, ignore=shutil.ignore_patterns("report.*"))
+            with closing(Desk(copy, "")) as desk:
+                tab = Tab(desk)
+                tab.take.rehearse()
+                for action, before in actions.items():
+                    times = [decision(tab, entry, before, action) for entry in desk.entries_in(name)[-7:]]
+                    slowest[action].append(np.max(times, axis=0))
+    for action, times in slowest.items():
+        row(f"review: {action}", *times)
+
+
+def decision(tab, entry, before, action):
+    for step in (f"select {entry.first_frame} {entry.take}", *before):
+        tab.act(step)
+    wall_s, used_s = time.perf_counter(), time.thread_time()
+    tab.act(action)
+    tab.take.film.photo(tab.row)
+    times = time.perf_counter() - wall_s, time.thread_time() - used_s
+    tab.act("undo")
+    tab.desk.wait_until_saved()
+    return times
+
+
+def holistic(folder, video):
+    result, filmed = folder / "out/short", folder / "short/video.mp4"
+    if video:
+        result, filmed = folder / "out" / video.stem, video
+        (folder / "none.json").write_text("[]")
+        command("refine", video, "--contacts", folder / "none.json", "-o", folder / "out", "--no-report")
+    pairs = [(command("export", result, "--to", "video"), timed(python, "-c", HOLISTIC, filmed)) for _ in range(2)]
+    ours, theirs = np.min(pairs, axis=0)
+    print(f"video export {ours[0]:.1f} s, Holistic {theirs[0]:.1f} s:", "{:.2f} times as fast, and {:.2f} in CPU time".format(*theirs / ours))
+
+
+def main():
+    parts = {part.__name__: part for part in (take, authors, study, review, holistic)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts)[:-1], help=", ".join(parts))
+    parser.add_argument("--video", type=Path, help="a video for `holistic`, in place of the simulated one")
+    parser.add_argument("--folder", type=Path, help="where to keep the inputs for another run")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (args.folder or Path(scratch)).resolve()
+        if not (folder / "out/long").exists():
+            make_takes(folder)
+        print("| | Small, s | CPU s | Ten times, s | CPU s | Ratio of CPU |\n" + "|---" * 6 + "|")
+        for name in args.parts:
+            parts[name](folder, args.video)
+
+
+if __name__ == "__main__":
+    main()
