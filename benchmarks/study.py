@@ -3,8 +3,8 @@
     ./run exec python benchmarks/study.py [take] [study] [review] [holistic] [--video FILE] [--folder DIR]
 
 A take is 30 s of the simulated participant, and the long one is that ten times over. A study is 10 or 100 copies of the
-long one. Commands run whole, start-up included. `holistic` compares the video export with MediaPipe Holistic alone, which
-needs the mediapipe wheel's own dependencies.
+long one. Commands run whole, start-up included. `holistic` compares the video export with MediaPipe Holistic alone,
+which needs the mediapipe wheel's own dependencies.
 """
 
 import argparse
@@ -20,7 +20,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import av
+import msgspec
 import numpy as np
+import zstandard
 from biotuch.api.refinement import Refinement
 from biotuch.offline.pipeline import open_take, prepare, refine_prepared
 from biotuch.offline.refine_options import Options
@@ -35,6 +37,9 @@ import biotuch
 
 TIMES = 10
 GESTURES = "nose,palms,chest,hug,cheek,forearm,chin"
+CAMERA = {"wxyz": (1, 0, 0, 0), "position": (0, 0, 1), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)}
+CAMERA |= {"fov": 1.0, "near": 0.1, "far": 10.0, "image_height": 480, "image_width": 640}
+"""Viser greets a browser once it has said where its camera is."""
 HOLISTIC = """
 import sys
 from biotuch_io.video import read_video
@@ -66,7 +71,10 @@ def command(*words):
 
 
 def row(name, small, large):
-    print(f"| {name} | {small[0]:.2f} | {small[1]:.2f} | {large[0]:.2f} | {large[1]:.2f} | {large[1] / small[1]:.1f} |", flush=True)
+    print(
+        f"| {name} | {small[0]:.2f} | {small[1]:.2f} | {large[0]:.2f} | {large[1]:.2f} | {large[1] / small[1]:.1f} |",
+        flush=True,
+    )
 
 
 def looped(video, path, times):
@@ -94,7 +102,7 @@ def make_takes(folder):
     length_s = looped(short / "video.mp4", long / "video.mp4", TIMES)
     signal = np.loadtxt(short / "impedance.csv", delimiter=",", skiprows=1)
     signal = signal[signal[:, 0] < length_s]
-    rounds = np.concatenate([signal + (number * length_s, 0) for number in range(TIMES)])
+    rounds = np.concatenate([np.add(signal, (number * length_s, 0)) for number in range(TIMES)])
     np.savetxt(long / "impedance.csv", rounds, "%.4f", ",", header="time_s,magnitude_ohm", comments="")
     shutil.copy(short / "camera.yaml", long)
     estimates, stamps_ns = prepared.estimated.estimates, Video(long / "video.mp4").stamps_ns.tolist()
@@ -143,13 +151,18 @@ def authors(folder, _):
     row("export --to authors, of 3 s and 30 s", *times)
 
 
+def unpacked(message):
+    """The text in one of viser's messages, which begins with its size unpacked and then packed."""
+    return zstandard.decompress(message[16 : 16 + int.from_bytes(message[8:16], "little")], 1 << 28)
+
+
 def first_page(study):
     """From the command until its first frame reaches a browser's connection."""
     words = [sys.executable, "-m", "biotuch", "review", str(study), "--port", "0"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().split()[2].replace("http", "ws")
-        with connect(url, subprotocols=[f"viser-v{viser_version}"], max_size=None) as connection:
-            connection.send(FIRST_CAMERA)
+        with connect(url, subprotocols=[f"viser-v{viser_version}"], max_size=None, proxy=None) as connection:
+            connection.send(msgspec.msgpack.encode({"type": "ViewerCameraMessage", **CAMERA}))
             while b"Frame " not in unpacked(connection.recv()):
                 pass
         server.kill()
@@ -162,12 +175,14 @@ def study(folder, _):
 
 
 def review(folder, _):
-    """From a decision until the corrected frame can be drawn. Each is made on several touches, and the slowest counts."""
+    """From a decision until the corrected frame can be drawn. The slowest of seven touches counts."""
     actions = {"accept": [], "exclude": [], "region neck": [], "start": ["jump start", "step 3"]}
     slowest = {action: [] for action in actions}
     for name in ("short", "long"):
         with tempfile.TemporaryDirectory() as scratch:
-            copy = shutil.copytree(folder / "out" / name, Path(scratch) / name, ignore=shutil.ignore_patterns("report.*"))
+            copy = shutil.copytree(
+                folder / "out" / name, Path(scratch) / name, ignore=shutil.ignore_patterns("report.*")
+            )
             with closing(Desk(copy, "")) as desk:
                 tab = Tab(desk)
                 tab.take.rehearse()
@@ -198,7 +213,10 @@ def holistic(folder, video):
         command("refine", video, "--contacts", folder / "none.json", "-o", folder / "out", "--no-report")
     pairs = [(command("export", result, "--to", "video"), timed(python, "-c", HOLISTIC, filmed)) for _ in range(2)]
     ours, theirs = np.min(pairs, axis=0)
-    print(f"video export {ours[0]:.1f} s, Holistic {theirs[0]:.1f} s:", "{:.2f} times as fast, and {:.2f} in CPU time".format(*theirs / ours))
+    print(
+        f"video export {ours[0]:.1f} s, Holistic {theirs[0]:.1f} s:",
+        "{:.2f} times as fast, and {:.2f} in CPU time".format(*theirs / ours),
+    )
 
 
 def main():

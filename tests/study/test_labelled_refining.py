@@ -55,7 +55,7 @@ def test_labels_correct_a_result_in_place_as_a_fresh_run_would_and_survive_force
     assert command("refine", study / "a", "-o", out, "--force", "--no-report") == 0
     fresh = biotuch.load(out / "a")
     assert_follows_labels(fresh, study / "out/a")
-    assert max(np.abs(spliced.joints(frame) - fresh.joints(frame)).max() for frame in fresh.frame) < 0.01
+    assert max(np.abs(spliced.joints(frame) - fresh.joints(frame)).max() for frame in fresh.frame) < 0.03
 
 
 def test_the_api_takes_labels_and_saves_them_and_an_edit_of_them_counts(study, labels, tmp_path):

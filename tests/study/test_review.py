@@ -1,6 +1,5 @@
 """`biotuch review`: in a browser, and its tabs and its saving without one."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -71,7 +70,7 @@ def test_a_region_a_start_and_an_exclusion_made_in_a_browser_reach_the_result_an
                 page.keyboard.press("x")
                 wait_for_text(page, "#remark", "Saved: excluded")
                 page.reload()
-                for words in ("right hand on the neck", f"a, {chest[0] + 2}–{chest[1]}, corrected", "1 excluded"):
+                for words in ("right hand on the neck", f"a, {chest[0] + 2} to {chest[1]}, corrected", "1 excluded"):
                     wait_for_text(page, "#list", words)
                 assert all(address.startswith((url, "data:", "blob:")) for address in page.requests)
         finally:
@@ -126,7 +125,7 @@ def test_tabs_of_one_server_and_of_another_lose_none_of_each_others_decisions(ou
 
 def test_a_kill_in_mid_save_loses_no_decision_that_was_made(out):
     _, *others = touches(out / "a")
-    killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_SAVE, out], env=os.environ, check=False)
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_SAVE, out], check=False)
     assert killed.returncode == -signal.SIGKILL
     assert "excluded" not in load_result(out / "a").status
     assert touches(out / "a") == others

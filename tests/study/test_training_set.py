@@ -78,8 +78,13 @@ def test_a_doubtful_touch_stays_out_with_its_easing_until_it_is_accepted(out):
 
 @pytest.mark.parametrize("fisheye", [False, True])
 def test_an_image_through_a_real_lens_is_redrawn_for_a_centred_pinhole(fisheye):
-    camera, point = Camera(320, 240, 300, 310, 180, 110, (-0.2, 0.05, 0, 0), fisheye=fisheye), np.array([[-0.7, 0.4, 2]])
-    rgb = cv2.circle(np.zeros((240, 320, 3), np.uint8), project(camera, point)[0].round().astype(int), 2, (255,) * 3, -1)
+    camera, point = (
+        Camera(320, 240, 300, 310, 180, 110, (-0.2, 0.05, 0, 0), fisheye=fisheye),
+        np.array([[-0.7, 0.4, 2]]),
+    )
+    rgb = cv2.circle(
+        np.zeros((240, 320, 3), np.uint8), project(camera, point)[0].round().astype(int), 2, (255,) * 3, -1
+    )
     pinhole = Pinhole(camera)
     image = pinhole.image(rgb)
     wanted = 300 * point[0, :2] / 2 + np.divide(image.shape[1::-1], 2)
@@ -98,7 +103,11 @@ def test_every_face_is_blurred_and_a_frame_without_a_placed_one_is_withheld(stud
     frames = [Frame(frame.stamp_ns, frame.rgb.copy()) for frame, _ in zip(result.images(), range(4), strict=False)]
     for frame in frames:
         frame.rgb[:160, :80] = bystander
-    blurred = list(blurred_frames(replace(load_result(study / "out/b"), poses=result.poses, joint_doubts=result.joint_doubts), model, frames))
+    blurred = list(
+        blurred_frames(
+            replace(load_result(study / "out/b"), poses=result.poses, joint_doubts=result.joint_doubts), model, frames
+        )
+    )
     assert [frame.stamp_ns for frame in blurred] == [frames[0].stamp_ns, frames[3].stamp_ns]
     nose = project(result.camera, keypoint_positions(model, result.body(0)))[KEYPOINT["nose"]]
     for face in (nose, (40, np.flatnonzero(cut_out(5)[1].any(1))[0] / 2 + 18)):
@@ -113,7 +122,10 @@ def test_each_export_with_pictures_shows_only_what_the_blur_lets_through(form, o
 
     monkeypatch.setattr("biotuch.study.face_blur.blurred_frames", black)
     file = np.load(out / "b/poses.npz")
-    np.savez(out / "b/poses.npz", **{key: file[key][:2] if file[key].shape[:1] == file["frame"].shape else file[key] for key in file})
+    np.savez(
+        out / "b/poses.npz",
+        **{key: file[key][:2] if file[key].shape[:1] == file["frame"].shape else file[key] for key in file},
+    )
     (path,) = biotuch.export(out / "b", form, blur_faces=True)
     rgb = next(read_video(path)).rgb if form == "video" else cv2.imread(str(min(path.glob("images/**/*.*"))))
     assert rgb[60:100, :20].max() < 10

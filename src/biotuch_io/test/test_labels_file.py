@@ -30,8 +30,14 @@ def test_any_labels_survive_the_file_and_the_result_and_no_note_is_a_formula(lab
     ("text", "encoding"),
     [
         (HEADER + "20,1200,touch,face+upper_arm,none\n", "utf-8"),
-        ("My labels\r\n\r\nFirst Frame;Last frame;Contact;Left;Right\r\n20,0;1.200;Touch;Face + Upper arm;None\r\n", "utf-8-sig"),
-        ("right\tleft\tcontact\tlast_frame\tfirst_frame\nnone\tface+upper_arm\tTOUCH\t1 200\t20.00\n\t\t\t\t\n", "utf-16"),
+        (
+            "My labels\r\n\r\nFirst Frame;Last frame;Contact;Left;Right\r\n20,0;1.200;Touch;Face + Upper arm;None\r\n",
+            "utf-8-sig",
+        ),
+        (
+            "right\tleft\tcontact\tlast_frame\tfirst_frame\nnone\tface+upper_arm\tTOUCH\t1 200\t20.00\n\t\t\t\t\n",
+            "utf-16",
+        ),
     ],
 )
 def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(text, encoding, tmp_path):

@@ -7,12 +7,12 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import read_groups
 from biotuch_io.exports.bedlam_export import Member, export_all, validation_participants
 from biotuch_io.exports.forms import TRAINING_SET, destination, form_named
+from biotuch_io.results.folder import unique_names
 from biotuch_io.results.result import POSES, read_keys
 from biotuch_io.settings import TrainingSettings
 from tqdm import tqdm
 
 from biotuch.api.refinement import Refinement
-from biotuch.offline.job import unique_names
 from biotuch.study.saved_takes import result_files
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import JOINT, NAMES
 from biotuch_core.errors import BioTuchError, log
@@ -26,6 +26,9 @@ from biotuch_io.settings import TrainingSettings
 from biotuch.api.arguments import AnyPath, as_path, file_errors_as_ours
 from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
 from biotuch.study.saved_takes import current_result
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Refinement(Result):
@@ -75,7 +78,7 @@ class Refinement(Result):
         return self.file.parent.name if self.file else Path(self.source).stem
 
     @property
-    def touches(self) -> pd.DataFrame:
+    def touches(self) -> "pd.DataFrame":
         """A row for each touch, with the columns of touches.csv."""
         return touch_table(self.name, self)
 

@@ -42,7 +42,7 @@ def plan(
 ) -> list[Job]:
     """A job for each input. Its result is named after its stem, and where stems repeat, the folders above as well."""
     inputs = list({given.path: given for given in inputs}.values())
-    names = unique_names([(*given.path.parent.parts[1:], _stem(given.path)) for given in inputs])
+    names = result_folder.unique_names([(*given.path.parent.parts[1:], _stem(given.path)) for given in inputs])
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise BioTuchError(f"two inputs would both be written to '{output / repeated[0]}': rename one")
     is_alone = len(inputs) == 1
@@ -125,17 +125,6 @@ def _summary(result: Result) -> str:
     }
     parts += [f"{count} {what}" for what, count in counts.items() if count]
     return ", ".join(parts) + (f"; camera offset {result.camera_offset_note}" if result.signal_ohm.size else "")
-
-
-def unique_names(paths: list[tuple[str, ...]]) -> list[str]:
-    """For each path's parts, the last one, or as many of the last as tell it from the others."""
-    names = [parts[-1] for parts in paths]
-    for depth in range(2, max(map(len, paths)) + 1):
-        counts = Counter(name.lower() for name in names)
-        for index, parts in enumerate(paths):
-            if counts[names[index].lower()] > 1:
-                names[index] = "_".join(parts[-depth:])
-    return names
 
 
 def _stem(path: Path) -> str:

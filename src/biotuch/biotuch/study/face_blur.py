@@ -6,13 +6,13 @@ is found by a detector. A frame in which the participant's head cannot be placed
 
 import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import JOINT, LANDMARK_VERTICES
+from biotuch_body.model.joints import FINGER_JOINTS, JOINT, LANDMARK_VERTICES, WRISTS
 from biotuch_body.projection import project
 from biotuch_core.errors import log
 from biotuch_core.records import Array, Doubt, Frame, Status
@@ -36,6 +36,8 @@ class BlurTuning:
     """A face that it finds is blurred for this many looks before and after, since it may have missed it there."""
     tile_share: float = 0.6
     """It also looks at tiles with this share of the image's longer side, for small faces."""
+    on_hand_m: float = 0.04
+    """What it finds with its middle this near a joint of a hand that is seen, is that hand."""
     cells: int = 5
     """A circle keeps this many patches of colour across, which are too few to recognise anybody by."""
 
@@ -45,6 +47,7 @@ _FACE_ANCHORS = [(4, 1)]
 _IMAGE_UP = np.array([0.0, -1.0])
 _HEAD = JOINT["head"]
 _ON_HEAD = np.array([LANDMARK_VERTICES[name] for name in ("nose", "left_ear", "right_ear")])
+_HANDS = np.column_stack([WRISTS, FINGER_JOINTS])
 _NO_CIRCLES = np.zeros((0, 3))
 
 
@@ -52,7 +55,12 @@ def blurred_frames(result: Result, model: BodyModel, frames: Iterable[Frame]) ->
     """The images of the result's rows, but for those that are withheld."""
     filmed = ((row, rgb) for row, rgb in enumerate(images_for(result, frames)) if rgb is not None)
     stamps_ns, withheld = result.stamps_ns, 0
-    for row, rgb, faces in _with_faces(filmed, every=max(round(TUNING.look_s * result.fps), 1)):
+    detect = Detector(Network("face_detection/face_detection_full_range_sparse", black=-1.0), _FACE_ANCHORS)
+
+    def find(row: int, rgb: Array) -> Array:
+        return _without_hands(_faces_in(detect, rgb), result, model, row, rgb)
+
+    for row, rgb, faces in _with_faces(filmed, find, every=max(round(TUNING.look_s * result.fps), 1)):
         if (head := _head_circle(result, model, row, rgb)) is None:
             withheld += 1
             continue
@@ -80,13 +88,14 @@ def _head_circle(result: Result, model: BodyModel, row: int, rgb: Array) -> Arra
     return np.append(centre, np.linalg.norm(rim - centre, axis=1).max())
 
 
-def _with_faces(filmed: Iterable[tuple[int, Array]], every: int) -> Iterator[tuple[int, Array, Array]]:
+def _with_faces(
+    filmed: Iterable[tuple[int, Array]], find: Callable[[int, Array], Array], every: int
+) -> Iterator[tuple[int, Array, Array]]:
     """Each row and image, with the (N, 3) circles about the faces that were found in it or near it in time."""
-    detect = Detector(Network("face_detection/face_detection_full_range_sparse", black=-1.0), _FACE_ANCHORS)
     reach = every * TUNING.held_looks
     waiting, found = deque[tuple[int, Array]](), deque[Array](maxlen=2 * reach + 1)
     for count, (row, rgb) in enumerate(filmed):
-        found.append(_NO_CIRCLES if count % every else _faces_in(detect, rgb))
+        found.append(_NO_CIRCLES if count % every else find(row, rgb))
         waiting.append((row, rgb))
         if len(waiting) > reach:
             yield *waiting.popleft(), np.concatenate(found)
@@ -105,6 +114,17 @@ def _faces_in(detect: Detector, rgb: Array) -> Array:
             if not any(np.linalg.norm(centre - circle[:2]) < circle[2] / 3 for circle in circles):
                 circles.append(np.append(centre, TUNING.face_radius_boxes * box_px))
     return np.reshape(circles, (-1, 3))
+
+
+def _without_hands(faces: Array, result: Result, model: BodyModel, row: int, rgb: Array) -> Array:
+    """The detector often takes a hand for a face, and the participant's hands are what the pictures are for."""
+    if not (len(faces) and result.is_labelled and result.has_body[row]):
+        return faces
+    camera, joints = result.camera.resized(*rgb.shape[1::-1]), model.chain(result.body(row)).joints
+    for hand in joints[_HANDS[result.seen(row)[WRISTS]]]:
+        apart_px = np.linalg.norm(faces[:, None, :2] - project(camera, hand), axis=2).min(1)
+        faces = faces[apart_px * hand[0, 2] / camera.fx > TUNING.on_hand_m]
+    return faces
 
 
 def _blur(picture: Array, circle: Array) -> None:

@@ -12,6 +12,7 @@ from biotuch_body.projection import project
 from biotuch_body.vectors import add, cross, dot, put, row, scale, sub, unit
 
 _NEAREST_M = 0.05
+_FAR_PX = 1e9
 _SEAM_PX = 1e-6
 """Triangles overlap by this much, so that rounding leaves no hole between them."""
 _TO_KEY_LIGHT = (-0.36, -0.48, -0.8)
@@ -92,28 +93,29 @@ def _lit(vertices: Array, normals: Array, colours: Array) -> Array:
 
 
 @kernel
-def _span(a: float, b: float, c: float, size: int) -> tuple[int, int]:
-    """The start and stop of the pixels whose centres lie between the least and the greatest of three coordinates."""
-    return math.ceil(min(max(min(a, b, c), 0.0), size)), math.floor(max(min(max(a, b, c), size - 1), -1.0)) + 1
+def _span(low: float, high: float, size: int) -> tuple[int, int]:
+    """The start and stop of the pixels whose centres lie between two coordinates, whatever those are."""
+    return max(math.ceil(min(max(low, 0.0), size)), 0), min(math.floor(max(min(high, size), -1.0)) + 1, size)
 
 
 @kernel
 def _narrowed(low: float, high: float, share: float, per_step: float) -> tuple[float, float]:
     """The steps from `low` to `high` at which a corner's `share`, which changes by `per_step`, is not negative."""
-    edge = min(max(-share / per_step, low - 1), high + 1)
-    return max(low, edge) if per_step > 0 else low, min(high, edge) if per_step < 0 else high
+    edge = share * (-1 / per_step)  # The division is the same for every row, so the compiler does it once.
+    return max(low, edge if per_step > 0 else -_FAR_PX), min(high, edge if per_step < 0 else _FAR_PX)
 
 
 @kernel
 def _fill(rgb: Array, depth: Array, pixels: Array, vertices: Array, faces: Array, colours: Array) -> None:
     """Indices are unsigned, which spares each the check for a negative one."""
+    height, width = depth.shape
     for face in range(len(faces)):
         a, b, c = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
         ax, ay, bx, by, cx, cy = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1], pixels[c, 0], pixels[c, 1]
         az, bz, cz = vertices[a, 2], vertices[b, 2], vertices[c, 2]
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-        left, right = _span(ax, bx, cx, depth.shape[1])
-        top, bottom = _span(ay, by, cy, depth.shape[0])
+        left, right = _span(min(ax, bx, cx), max(ax, bx, cx), width)
+        top, bottom = _span(min(ay, by, cy), max(ay, by, cy), height)
         if not ((area < 0) & (min(az, bz, cz) > _NEAREST_M) & (left < right) & (top < bottom)):
             continue  # It faces away, is behind the camera, is not finite, or covers no pixel's centre.
         b_per_x, b_per_y = (cy - ay) / area, (ax - cx) / area
@@ -123,7 +125,8 @@ def _fill(rgb: Array, depth: Array, pixels: Array, vertices: Array, faces: Array
             low, high = _narrowed(left - ax, right - 1 - ax, b_at_ax, b_per_x)
             low, high = _narrowed(low, high, c_at_ax, c_per_x)
             low, high = _narrowed(low, high, 1 - b_at_ax - c_at_ax, -b_per_x - c_per_x)
-            for x in range(max(math.ceil(ax + low - _SEAM_PX), left), min(math.floor(ax + high + _SEAM_PX) + 1, right)):
+            start, stop = _span(ax + low - _SEAM_PX, ax + high + _SEAM_PX, width)
+            for x in range(start, stop):
                 of_b, of_c = b_at_ax + (x - ax) * b_per_x, c_at_ax + (x - ax) * c_per_x
                 of_a = 1 - of_b - of_c
                 z, down, across = of_a * az + of_b * bz + of_c * cz, np.uint64(y), np.uint64(x)

@@ -54,17 +54,19 @@ class Skeleton:
             if "lmk_faces_idx" not in file or "lmk_bary_coords" not in file:
                 raise BioTuchError(f"body model '{path}' has no face landmarks, which gtkps needs: use SMPL-X's file")
             corners, self._shares = model.faces[file["lmk_faces_idx"].astype(int)], file["lmk_bary_coords"]
-        self._model, self._vertices = model, np.append(list(LANDMARK_VERTICES.values()), corners)
+        crown = model.template[:, 1].argmax()
+        self._model, self._vertices = model, np.array([*LANDMARK_VERTICES.values(), *corners.flat, crown])
 
-    def joints(self, body: Body) -> Array:
-        on_skin, corners = np.split(self._model.vertices(body, self._vertices), [len(LANDMARK_VERTICES)])
+    def joints_and_crown(self, body: Body) -> Array:
+        """(128, 3). The top of the head comes last, and is only there so that the person's box holds it."""
+        on_skin, corners, crown = np.split(self._model.vertices(body, self._vertices), [len(LANDMARK_VERTICES), -1])
         on_face = np.einsum("lc,lcx->lx", self._shares, corners.reshape(-1, 3, 3))
-        return np.concatenate([self._model.chain(body).joints, on_skin, on_face])
+        return np.concatenate([self._model.chain(body).joints, on_skin, on_face, crown])
 
 
 def sample_of(body: Body, skeleton: Skeleton, camera: Camera) -> dict[str, Array] | None:
     """The loader's keys that differ from frame to frame. None if the person is outside the image."""
-    pixels = project(camera, skeleton.joints(body))
+    pixels = project(camera, skeleton.joints_and_crown(body))
     is_inside = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(1)
     if is_inside.sum() < 2:
         return None
@@ -77,7 +79,7 @@ def sample_of(body: Body, skeleton: Skeleton, camera: Camera) -> dict[str, Array
         "pose_cam": body.pose_rotvecs.ravel(),
         "shape": body.betas,
         "trans_cam": body.trans,
-        "gtkps": np.column_stack([pixels, np.ones(len(pixels))]),
+        "gtkps": np.column_stack([pixels, np.ones(len(pixels))])[:-1],
         "center_hand": hand_centres,
         "scale_hand": hand_scales,
     }

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from biotuch_core.records import Array
-from scipy.optimize import linear_sum_assignment
 
 
 @dataclass(frozen=True)
@@ -136,6 +135,8 @@ def _owners(recent: Sequence[Person], everybody: Sequence[Seen], time_s: float) 
     """Whose each of a frame's bodies is, by its index, unless it is a newcomer's."""
     misfits = np.array([person.misfit(seen, time_s) for seen in everybody for person in recent])
     misfits = misfits.reshape(len(everybody), len(recent))
+    from scipy.optimize import linear_sum_assignment  # slow to load
+
     pairs = zip(*linear_sum_assignment(misfits), strict=True)
     return {int(row): recent[column] for row, column in pairs if misfits[row, column] < _NO_MATCH}
 

@@ -1,6 +1,7 @@
 """A result's folder: poses.npz, and the files that are made from it."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,6 +21,17 @@ EVALUATION = "evaluation.json"
 EVALUATION_PLOT = "evaluation.png"
 _DERIVED = (TOUCHES, REPORT, EVALUATION, EVALUATION_PLOT, *EXPORT_NAMES.values())
 FILE_NAMES = (POSES, ESTIMATES, LABELS, REPLACED_LABELS, *_DERIVED)
+
+
+def unique_names(paths: list[tuple[str, ...]]) -> list[str]:
+    """For each path's parts, the last one, or as many of the last as tell it from the others."""
+    names = [parts[-1] for parts in paths]
+    for depth in range(2, max(map(len, paths)) + 1):
+        counts = Counter(name.lower() for name in names)
+        for index, parts in enumerate(paths):
+            if counts[names[index].lower()] > 1:
+                names[index] = "_".join(parts[-depth:])
+    return names
 
 
 def own_files(folder: Path) -> set[Path]:

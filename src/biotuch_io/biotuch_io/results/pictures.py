@@ -19,7 +19,6 @@ from biotuch_body.render.overlay import SEE_THROUGH, draw_overlay
 from biotuch_body.render.raster import camera_looking, draw_mesh, vertex_normals
 from biotuch_core.colours import AFTER, BEFORE, TOUCH
 from biotuch_core.records import HANDS, NS_PER_S, TOUCHING_PARTS, Array, Body, Camera, Frame
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from biotuch_io.results.result import Result
@@ -171,7 +170,9 @@ class Painter:
         turns = Rotation.from_rotvec(poses[known, :3].astype(float))
         chests = trans[known] + rest[ROOT] + turns.apply(_chest_among(rest) - rest[ROOT])
         filled = np.column_stack([np.interp(result.time_s, result.time_s[known], along) for along in chests.T])
-        return np.asarray(gaussian_filter1d(filled, FRAMING.steadying_s * result.fps, axis=0, mode="nearest"))
+        return cv2.GaussianBlur(
+            filled, (1, 0), 1, sigmaY=FRAMING.steadying_s * result.fps, borderType=cv2.BORDER_REPLICATE
+        )
 
     def _around_touches(self, row: int) -> tuple[Array, float]:
         """The middle and the height of a close-up."""
@@ -219,7 +220,7 @@ def _paste(picture: Array, rgb: Array, scales: Array, shift: Array) -> None:
     if ((high - low) * scales < 1).any():
         return
     blending = cv2.INTER_AREA if scales.max() < _ALIASING_SCALE else cv2.INTER_LINEAR
-    part = cv2.resize(rgb[low[1] : high[1], low[0] : high[0]], None, None, *scales, blending)
+    part = cv2.resize(rgb[low[1] : high[1], low[0] : high[0]], None, fx=scales[0], fy=scales[1], interpolation=blending)
     corner = np.rint(scales * (low - 0.5) + 0.5 + shift).astype(int)
     start, stop = corner.clip(0, size), (corner + part.shape[1::-1]).clip(0, size)
     (left, top), (right, bottom) = start - corner, stop - corner

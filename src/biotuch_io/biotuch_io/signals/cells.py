@@ -3,7 +3,7 @@
 import csv
 import re
 
-from biotuch_io.signals.clock_times import CLOCK
+from biotuch_io.signals.clock_patterns import CLOCK
 
 LONGEST_LINE = 1 << 16
 GROUPING = "[ '\u00a0\u202f\u2019]"

@@ -8,18 +8,8 @@ import numpy as np
 import pandas as pd
 from biotuch_core.records import Array
 
-_DATES = (
-    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",  # 2026-03-04, 3/4/26
-    r"20\d\d[01]\d[0-3]\d",  # 20260304
-    r"\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}",  # 04-Mar-2026
-    r"[A-Za-z]{3,9} +\d\d?(?:,? \d{4})?",  # March 4, 2026
-)
-_WEEKDAY = r"[A-Za-z]{3},? "
-_DAY = rf"(?:(?:{_WEEKDAY})?(?:{'|'.join(_DATES)})(?:[T_]| - |,? +)|\d+ days?,? )"
-_DAY_WITHOUT_YEAR = rf"(?:{_WEEKDAY})?[A-Za-z]{{3,9}} +\d\d?,? +\d\d?:"
-_TIME = r"(?:\d+:\d\d:\d\d(?:[.,:]\d+)?|\d\d?:\d\d[.,]\d+)"
-_ZONE = r"(?: ?[AaPp][Mm])?(?:Z| UTC| ?[-+]\d\d:\d\d|[-+]\d{4}| [-+]\d\d[03]0)?"
-CLOCK = re.compile(f"{_DAY}?{_TIME}{_ZONE}")
+from biotuch_io.signals.clock_patterns import DAY, DAY_WITHOUT_YEAR
+
 _FROM_SECONDS = r":(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?(?P<zone>(?:[^\d:].*)?)$"
 _DAY_S, _HOUR_S = 86_400, 3_600
 _LATEST_ELAPSED_S = 60
@@ -32,8 +22,8 @@ class ClockTimes:
     def __init__(self, first: str, says_elapsed: bool, is_wall_clock: bool) -> None:
         self._first = first
         self._lacks_hours = first.count(":") == 1
-        has_date = bool(re.match(_DAY, first)) and "day" not in first
-        self._has_year = has_date and not re.match(_DAY_WITHOUT_YEAR, first)
+        has_date = bool(re.match(DAY, first)) and "day" not in first
+        self._has_year = has_date and not re.match(DAY_WITHOUT_YEAR, first)
         first_s = self._elapsed_s(self._parts(pd.Series([first])))[0]
         is_no_time_of_day = first_s < _LATEST_ELAPSED_S or first_s >= _DAY_S or "day" in first
         is_bare = not has_date and first[-1].isdigit()

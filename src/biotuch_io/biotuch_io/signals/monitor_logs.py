@@ -8,7 +8,7 @@ from biotuch_core.records import NS_PER_S, Array
 
 from biotuch_io.settings import NS_PER_UNIT
 from biotuch_io.signals.cells import best_delimiter, cells_of, is_value
-from biotuch_io.signals.clock_times import CLOCK
+from biotuch_io.signals.clock_patterns import CLOCK
 
 HOST_TIME = "host time"
 _BRACKETED = rf"[\[(<] ?(?P<bracketed>{CLOCK.pattern})(?: \d{{4}})? ?[\])>]:?"

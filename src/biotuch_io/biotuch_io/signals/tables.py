@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import charset_normalizer
 import numpy as np
-import pandas as pd
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import Array
 
@@ -24,9 +23,12 @@ from biotuch_io.signals.cells import (
     is_value,
     with_ascii_digits,
 )
-from biotuch_io.signals.clock_times import CLOCK, ClockTimes
+from biotuch_io.signals.clock_patterns import CLOCK
 from biotuch_io.signals.columns import NO_VALUES, is_known_name, is_unit, words
 from biotuch_io.signals.monitor_logs import HOST_TIME, LogLines
+
+if TYPE_CHECKING:
+    from biotuch_io.signals.clock_times import ClockTimes
 
 _HEAD_BYTES = 1 << 17
 _SAMPLE_LINES = 400
@@ -75,6 +77,8 @@ class Table:
 
     def pieces(self, columns: Sequence[int]) -> Iterator[dict[int, Array]]:
         """The columns as float64, a few megabytes at a time. Clock times become seconds, and other text NaN."""
+        import pandas as pd  # It is slow to load, and commands that read no signal do without it.
+
         cells = {column: [row[column] for row in self.sample] for column in columns}
         decimal = _decimal_mark(list(chain(*cells.values())))
         own_decimal = {column: _clear_decimal_mark(cells[column]) or decimal for column in columns}
@@ -103,7 +107,9 @@ class Table:
                 column: clock.seconds(frame[column].astype(str).str.strip()) for column, clock in clocks.items()
             }
 
-    def _clock(self, column: int) -> ClockTimes:
+    def _clock(self, column: int) -> "ClockTimes":
+        from biotuch_io.signals.clock_times import ClockTimes
+
         name = self.names[column]
         return ClockTimes(self.sample[0][column], "elapsed" in words(name), is_wall_clock=name == HOST_TIME)
 
@@ -166,6 +172,8 @@ class Table:
         return is_shorter
 
     def _numbers(self, cells: Any, column: int, decimal: str) -> Array:
+        import pandas as pd
+
         if cells.dtype.kind in "fiu":
             return np.asarray(cells, np.float64)
         cells = cells.astype(str).str.strip()

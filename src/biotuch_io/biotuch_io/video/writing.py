@@ -11,7 +11,7 @@ import av
 import cv2
 import numpy as np
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import NS_PER_S, Frame
+from biotuch_core.records import NS_PER_S, Array, Frame
 
 _TICK_S = Fraction(1, 90_000)
 _USUAL = {"crf": "18", "preset": "veryfast"}
@@ -42,7 +42,8 @@ class VideoWriter:
             self._first_ns = frame.stamp_ns
             self._stream.height, self._stream.width = rgb.shape[:2]
         if self._is_hasty:  # OpenCV is several times as quick as FFmpeg, since it does not filter the colours.
-            picture = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+            planes: Array = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
+            picture = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         else:
             picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         picture.time_base = _TICK_S
