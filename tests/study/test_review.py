@@ -60,6 +60,7 @@ def test_a_region_a_start_and_an_exclusion_made_in_a_browser_reach_the_result_an
             url = server.stdout.readline().split()[2]
             with open_view(url) as page:
                 page.set_viewport_size({"width": 1200, "height": 720})
+                page.wait_for_selector("#list")
                 wait_for_text(page, "#list", "right hand on the torso")
                 page.locator(f'[data-action="select {cheek[0]} a"]').click(force=True)
                 page.locator('[data-action="region neck right"]').click(force=True)
@@ -70,6 +71,7 @@ def test_a_region_a_start_and_an_exclusion_made_in_a_browser_reach_the_result_an
                 page.keyboard.press("x")
                 wait_for_text(page, "#remark", "Saved: excluded")
                 page.reload()
+                page.wait_for_selector("#list")
                 for words in ("right hand on the neck", f"a, {chest[0] + 2} to {chest[1]}, corrected", "1 excluded"):
                     wait_for_text(page, "#list", words)
                 assert all(address.startswith((url, "data:", "blob:")) for address in page.requests)
