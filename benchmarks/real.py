@@ -17,9 +17,9 @@ import numpy as np
 from biotuch.cli.commands.evaluate import table_text
 from biotuch.evaluation.metrics import procrustes
 from biotuch_body.model.joints import JOINT, LANDMARK_VERTICES
-from biotuch_estimator.settings import EstimatorSettings
+from biotuch_estimator.tracking.bodies import BodyTracker
 from biotuch_estimator.tracking.landmarks import POSE
-from biotuch_estimator.tracking.tracker import Tracker
+from biotuch_estimator.tracking.roster import Roster
 from biotuch_io.video import read_video
 
 import biotuch
@@ -40,7 +40,7 @@ def points_of(result, refined=True):
 
 
 def mediapipe_points(video):
-    tracker, rows = Tracker(EstimatorSettings()), [POSE[name] for name in (*JOINTS, "nose")]
+    tracker, rows = BodyTracker(Roster()), [POSE[name] for name in (*JOINTS, "nose")]
     return np.array([tracker.step(frame).pose.points_m[rows] for frame in read_video(video)])
 
 

@@ -1,16 +1,22 @@
 """From an image to SMPL-X parameters: track the person's landmarks, then fit the body to them."""
 
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from biotuch_body.model import BodyModel
 from biotuch_body.seen.figure import figures_of
 from biotuch_core.errors import BioTuchError
+from biotuch_core.read_ahead import read_ahead
 from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Frame
 
 from biotuch_estimator.fitting.fit import BodyFit
 from biotuch_estimator.settings import EstimatorSettings
+from biotuch_estimator.tracking.bodies import BodyTracker
+from biotuch_estimator.tracking.hands import HandTracker
+from biotuch_estimator.tracking.landmarks import Landmarks
 from biotuch_estimator.tracking.roster import Roster
-from biotuch_estimator.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -21,9 +27,19 @@ class EstimatorTuning:
     """After a longer gap than this, or a step back in time, the last pose says nothing about this one."""
     shortest_step_s: float = 0.005
     """Frames that are closer in time are taken to be this far apart."""
+    frames_ahead: int = 8
+    """How far one stage may get ahead of the next, when they run side by side."""
 
 
 TUNING = EstimatorTuning()
+
+
+class _Stage(NamedTuple):
+    """An image, and what has been found in it so far."""
+
+    frame: Frame
+    camera: Camera
+    landmarks: Landmarks | None
 
 
 class Estimator:
@@ -36,9 +52,10 @@ class Estimator:
         self._model_hash = model.hash
         settings = settings or EstimatorSettings()
         self._height_m = settings.height_m
-        self._tracker = Tracker(settings, roster)
-        self.roster = self._tracker.roster
+        self.roster = roster or Roster(settings.person)
         """Everybody who has been in view."""
+        self._bodies = BodyTracker(self.roster)
+        self._hands = HandTracker(settings.idle_hand_period)
         self._figures = figures_of(model)
         self._fit = BodyFit(self._figures, self._height_m)
         self._last: BodyEstimate | None = None
@@ -46,16 +63,41 @@ class Estimator:
         self._size: tuple[int, int] | None = None
 
     def step(self, frame: Frame, camera: Camera) -> BodyEstimate:
+        return self._fitted(self._with_hands(self._with_body(frame, camera)))
+
+    def estimates(
+        self, images: Iterator[tuple[Frame, Camera]], is_worth_searching: Callable[[Frame], bool] | None = None
+    ) -> Iterator[BodyEstimate]:
+        """What `step` gives for each image, with its three stages side by side.
+
+        While nobody is being followed, an image is passed over unless it `is_worth_searching`.
+        """
+
+        def with_body(frame: Frame, camera: Camera) -> _Stage:
+            if is_worth_searching and not (self._bodies.is_following or is_worth_searching(frame)):
+                return _Stage(frame, camera, None)
+            return self._with_body(frame, camera)
+
+        with_bodies = read_ahead(itertools.starmap(with_body, images), TUNING.frames_ahead)
+        return map(self._fitted, read_ahead(map(self._with_hands, with_bodies), TUNING.frames_ahead))
+
+    def _with_body(self, frame: Frame, camera: Camera) -> _Stage:
         if frame.rgb.shape != (camera.height, camera.width, 3) or not frame.rgb.size:
             raise BioTuchError(
                 f"the image's shape is {frame.rgb.shape} but the camera's is {(camera.height, camera.width, 3)}"
                 ": calibrate at the size that you record"
             )
         if self._size not in (None, (camera.width, camera.height)):
-            self._tracker.reset()
+            self._bodies.reset()
             self.roster.forget_places()
         self._size = (camera.width, camera.height)
-        landmarks = self._tracker.step(frame)
+        return _Stage(frame, camera, self._bodies.step(frame))
+
+    def _with_hands(self, stage: _Stage) -> _Stage:
+        return stage._replace(landmarks=stage.landmarks and self._hands.step(stage.frame.rgb, stage.landmarks))
+
+    def _fitted(self, stage: _Stage) -> BodyEstimate:
+        frame, camera, landmarks = stage
         if landmarks is None:
             return BodyEstimate(frame.stamp_ns, None, camera, body_model=self._model_hash)
         if landmarks.is_new_person:

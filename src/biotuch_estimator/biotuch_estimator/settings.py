@@ -17,7 +17,7 @@ class EstimatorSettings(Settings):
         limits=(0, 16),
     )
     idle_hand_period: int = setting(
-        4, "A hand that hangs still is tracked once in this many frames.", "frames", limits=(1, 30)
+        4, "A hand that hangs still is tracked once in this many frames, counted at 30 fps.", "frames", limits=(1, 30)
     )
     height_m: float = setting(
         0.0, "The person's height, which fixes the scale; 0 guesses it from their proportions", "m", (0, 2.3)

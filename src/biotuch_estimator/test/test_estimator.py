@@ -85,6 +85,27 @@ def test_the_body_matches_the_person_during_a_touch(gesture, more):
 
 
 @needs_networks
+def test_the_stages_side_by_side_give_what_they_give_in_turn(cheek):
+    frames = cheek[0][::2]
+    together = Estimator(MODEL).estimates((frame, CAMERA) for frame in frames)
+    for one, other in zip(estimate_all(frames), together, strict=True):
+        assert np.array_equal(one.body.pose_rotvecs, other.body.pose_rotvecs)
+        assert np.array_equal(one.keypoints, other.keypoints)
+
+
+@needs_networks
+def test_a_still_person_costs_no_more_runs_of_the_networks_at_a_higher_frame_rate(cheek, monkeypatch):
+    calls, run = [], Network.__call__
+    monkeypatch.setattr(Network, "__call__", lambda *arguments: calls.append(1) or run(*arguments))
+    counts = []
+    for fps in (30, 120):
+        estimates = estimate_all([Frame(n * NS_PER_S // fps, cheek[0][0].rgb) for n in range(fps // 2)])
+        assert estimates[-1].keypoints[HAND_KEYPOINTS[RIGHT], 2].all()
+        counts.append(len(calls) - sum(counts))
+    assert counts[1] < 1.3 * counts[0]
+
+
+@needs_networks
 def test_legs_out_of_view_have_no_keypoints_and_stay_straight(cheek):
     estimate = estimate_all(cheek[0][:5])[-1]
     assert not estimate.keypoints[[KEYPOINT["left_ankle"], KEYPOINT["right_ankle"]]].any()

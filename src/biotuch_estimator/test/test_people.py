@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pytest
 from biotuch_core.records import NS_PER_S, Frame
-from biotuch_estimator.settings import EstimatorSettings
 from biotuch_estimator.tracking import poses
+from biotuch_estimator.tracking.bodies import BodyTracker
 from biotuch_estimator.tracking.landmarks import POSE
-from biotuch_estimator.tracking.tracker import Tracker
+from biotuch_estimator.tracking.roster import Roster
 from crowds import cut_out, scene
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("mediapipe"), reason="no MediaPipe wheel here")
@@ -19,7 +19,7 @@ SHOULDERS = [POSE["left_shoulder"], POSE["right_shoulder"]]
 
 def chests_px(images, fps, person=0):
     """The x of whoever is followed in each image, or None."""
-    tracker = Tracker(EstimatorSettings(person=person))
+    tracker = BodyTracker(Roster(person))
     found = [tracker.step(Frame(round(number / fps * NS_PER_S), rgb)) for number, rgb in enumerate(images)]
     return [each and each.pose.points_px[SHOULDERS, 0].mean() for each in found]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from biotuch_body.model.keypoints import KEYPOINT
 from biotuch_core.errors import BioTuchError, log
+from biotuch_core.read_ahead import read_ahead
 from biotuch_core.records import MOST_FRAMES, NS_PER_S, BodyEstimate, Camera, Frame
 from biotuch_estimator.estimator import Estimator
 from biotuch_estimator.settings import EstimatorSettings
@@ -26,6 +28,8 @@ class FilmedTuning:
     """A bystander is looked for from this long before they were first seen until this long after they were last."""
     same_chest_m: float = 0.15
     """Two chests that are this near across the view are one."""
+    frames_ahead: int = 4
+    """How many images are decoded before the estimator asks for them."""
 
 
 TUNING = FilmedTuning()
@@ -59,21 +63,20 @@ def filmed_people(take: Take, frames: Frames) -> list[list[BodyEstimate]]:
 
 def _estimates(take: Take, frames: Frames, roster: Roster, only: Acquaintance | None = None) -> Iterator[BodyEstimate]:
     """Of the roster's wearer. With `only`, frames far outside that person's stay are not searched."""
-    source = take.source
     estimator = Estimator(take.model, take.options.settings(EstimatorSettings), roster)
-    is_following = False
-    for count, frame in enumerate(frames()):
+    images = read_ahead(_with_cameras(take, frames()), TUNING.frames_ahead)
+    for estimate in estimator.estimates(images, partial(_may_be_in, person=only) if only else None):
+        yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))
+
+
+def _with_cameras(take: Take, frames: Iterator[Frame]) -> Iterator[tuple[Frame, Camera]]:
+    source = take.source
+    for count, frame in enumerate(frames):
         if count == MOST_FRAMES:
             raise BioTuchError(f"'{take.given.path}' is past the limit of {MOST_FRAMES:,} frames: split it")
         height, width, _ = frame.rgb.shape
         known = source.camera_at(frame.stamp_ns) if source.camera_at else source.camera
-        camera = at_size(known, width, height) if known else Camera.guess(width, height)
-        if only is None or is_following or _may_be_in(frame, only):
-            estimate = estimator.step(frame, camera)
-        else:
-            estimate = BodyEstimate(frame.stamp_ns, None, camera, body_model=take.model.hash)
-        is_following = estimate.body is not None
-        yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))
+        yield frame, at_size(known, width, height) if known else Camera.guess(width, height)
 
 
 def _stay_s(person: Acquaintance) -> float:

@@ -39,11 +39,6 @@ class FitTuning:
     """How often pose and shape are then fitted in turn."""
     restart_period_frames: int = 6
     """Each limb is tried from other poses once in this many frames."""
-    early_frames: int = 64
-    """For this many frames, shape is learnt more often."""
-    early_shape_period_frames: int = 8
-    shape_period_frames: int = 32
-    """After them, it is learnt once in this many frames."""
     velocity_s: float = 0.4
     """The time constant with which the root's velocity is learnt."""
     relax_s: float = 1.0
@@ -94,9 +89,7 @@ class BodyFit:
         keypoints = self._model_keypoints(seen.keypoints, camera)
         self._frame = self._frame + 1
         self._had_hands = hands
-        is_early = self._frame < TUNING.early_frames
-        shape_period = TUNING.early_shape_period_frames if is_early else TUNING.shape_period_frames
-        if elapsed_s is not None and self._frame % shape_period == 0:
+        if elapsed_s is not None and landmarks.silhouette:
             self._learn_shape(landmarks, camera, seen, rays)
         return body, keypoints, replace(seen.sightings, pitch_rad=self.pitch_rad)
 
@@ -182,8 +175,7 @@ class BodyFit:
             return np.asarray(terms[_SIZED_JOINTS[terms["joint"]]])
 
         widths = []
-        if landmarks.find_silhouette:
-            silhouette = landmarks.find_silhouette()
+        if silhouette := landmarks.silhouette:
             widths = measured_widths(self._figures.model, self._angles, self._shape.betas, camera, silhouette)
         self._angles = self._shape.add(self._angles, _unknowns((False, False)), RELAXED, terms_of, widths)
 

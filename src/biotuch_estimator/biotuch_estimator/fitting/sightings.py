@@ -73,9 +73,9 @@ class SightingTuning:
     """The slope from the pelvis to such a wrist."""
     straight_knee_deg: tuple[float, float] = (45, 60)
     """A leg is straight if the network bends its knee by less than the first, and bent beyond the second."""
-    pose_doubt_per_frame: float = 0.5
-    """The share by which a pose's sigmas grow with each frame of its age."""
-    hand_doubt_per_frame: float = 0.1
+    pose_doubt_per_s: float = 30.0
+    """The share by which a pose's sigmas grow with its age."""
+    hand_doubt_per_s: float = 3.0
     """The same for a hand."""
 
 
@@ -143,7 +143,7 @@ def sightings_of(landmarks: Landmarks) -> Seen:
     seen[_TO_POINT, :2] = pose.points_px[_FROM_POSE, :2]
     seen[_TO_POINT, _CONFIDENCE] = trust[_FROM_POSE]
     trust[_ARMS] = np.maximum(trust[_ARMS], TUNING.guessed_trust * (pose.confidence[_ARMS] > 0))
-    seen[_TO_POINT, _WEIGHT] = trust[_FROM_POSE] / _BODY_SIGMA_M / (1 + TUNING.pose_doubt_per_frame * pose.age)
+    seen[_TO_POINT, _WEIGHT] = trust[_FROM_POSE] / _BODY_SIGMA_M / (1 + TUNING.pose_doubt_per_s * pose.age_s)
     slopes = [_pose_slopes(pose, trust)]
     for middle, part in (("neck", "shoulder"), ("pelvis", "hip")):
         pair = seen[[POINT[f"{side}_{part}"] for side in HANDS]]
@@ -172,7 +172,7 @@ def _slopes(bones: Array, cosines: Array, weights: Array | float, per_dip: Array
 def _add_hand(seen: Array, side: str, hand: Hand) -> Array:
     """Write a hand's landmarks into `seen`, and return the slopes of its bones."""
     rows = HAND_KEYPOINTS[HANDS.index(side)]
-    confidence = hand.confidence / (1 + TUNING.hand_doubt_per_frame * hand.age)
+    confidence = hand.confidence / (1 + TUNING.hand_doubt_per_s * hand.age_s)
     seen[rows, :2] = hand.points_px
     seen[rows, _WEIGHT] = confidence / _HAND_SIGMA_M
     if not hand.is_remembered:  # A memory is good enough to hold the hand steady, not to publish.

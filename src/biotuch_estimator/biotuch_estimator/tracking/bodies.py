@@ -1,6 +1,6 @@
 """Follows one person's pose and face. Each network looks where the last frame says; the detector runs now and then."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from biotuch_core.records import NS_PER_S, Array, Frame
@@ -24,17 +24,15 @@ class BodyTuning:
     """How often the pose network runs while the body moves."""
     slow_period_s: float = 1 / 15
     """How often it runs while the body is slow."""
-    slow_m_s: float = 0.5
+    slow_m_s: float = 0.3
     """The body is slow if no landmark is faster than this."""
-    carried_share: float = 0.5
-    """Between runs, each landmark goes on at this share of its last velocity."""
     face_period_s: float = 1 / 30
     """How often the face network runs."""
     longest_step_s: float = 0.1
     """A longer time between two images counts as this, and so does a step back."""
-    silhouette_share: float = 0.2
+    silhouette_share: float = 0.06
     """The time between silhouettes, as a share of the time for which the person has been followed."""
-    silhouette_periods_s: tuple[float, float] = (0.12, 2.0)
+    silhouette_periods_s: tuple[float, float] = (0.25, 2.0)
     """The least and the most that it can be."""
     first_face_crop_m: float = 0.28
     """The side of the face's crop when there is only the pose to place it."""
@@ -66,7 +64,6 @@ class BodyTracker:
         """Forget where the wearer was in the last image."""
         self._sight: Sight | None = None
         self._pose_age_s = 0.0
-        self._velocities_px_s: Array | float = 0.0
         self._period_s = TUNING.moving_period_s
         self._face_px: Array | None = None
         self._face_age_s = 0.0
@@ -88,7 +85,7 @@ class BodyTracker:
             is_unbroken = self._renew_pose(frame)
         if self._sight is None:
             return None
-        pose = self._sight.pose.later(self._pose_age_s, self._velocities_px_s)
+        pose = replace(self._sight.pose, age_s=self._pose_age_s)
         if self._face_px is None or is_due(self._face_age_s, TUNING.face_period_s, elapsed_s):
             self._face_px, self._face_age_s = self._find_face(frame.rgb, pose), 0.0
         is_new = self.roster.wearer is not wearer
@@ -107,10 +104,10 @@ class BodyTracker:
         last, self._sight = self._sight, sight
         if last:
             pose = sight.pose
-            moves_px = (pose.points_px - last.pose.points_px) * pose.confidence[:, None]
-            self._velocities_px_s = TUNING.carried_share * moves_px / self._pose_age_s
-            fastest_m_s = np.abs(moves_px[:, :2]).max() / pose.pixels_per_metre / self._pose_age_s
-            self._period_s = TUNING.slow_period_s if fastest_m_s < TUNING.slow_m_s else TUNING.moving_period_s
+            moves_px = np.linalg.norm((pose.points_px - last.pose.points_px)[:, :2], axis=1)
+            speeds_m_s = moves_px / pose.pixels_per_metre / self._pose_age_s
+            is_slow = (speeds_m_s * pose.confidence).max() < TUNING.slow_m_s
+            self._period_s = TUNING.slow_period_s if is_slow else TUNING.moving_period_s
         self._pose_age_s = 0.0
         return last is not None
 

@@ -1,5 +1,6 @@
 """Follows one person's two hands, and keeps them apart when they touch."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -7,8 +8,8 @@ import numpy as np
 from biotuch_core.records import HANDS, Array
 
 from biotuch_estimator.tracking.detection import PalmDetector
-from biotuch_estimator.tracking.landmarks import MIDDLE_KNUCKLE, PALM, POSE, WRIST, Hand, Pose
-from biotuch_estimator.tracking.networks import Crop, Network
+from biotuch_estimator.tracking.landmarks import MIDDLE_KNUCKLE, PALM, POSE, WRIST, Hand, Landmarks, Pose
+from biotuch_estimator.tracking.networks import Crop, Network, is_due
 
 
 @dataclass(frozen=True)
@@ -25,23 +26,29 @@ class HandTuning:
     # When to look.
     in_view_confidence: float = 0.1
     """A lost hand is looked for only if the pose has more confidence than this in its wrist or index finger."""
-    eager_frames: int = 8
+    fast_period_s: float = 1 / 60
+    """How often a hand is looked for while it is fast."""
+    moving_period_s: float = 1 / 30
+    """How often one is that moves more slowly."""
+    raised_period_s: float = 2 / 30
+    """How often one is that is raised and still."""
+    grace_share: float = 0.4
+    """A look may come this share of its period late, if another network has run on the frame."""
+    eager_s: float = 0.25
     """A hand lost for longer than this is looked for only as often as an idle one."""
-    raised_period_frames: int = 2
-    """A hand that is raised and still is tracked once in this many frames."""
     moved_palms: float = 0.2
-    """A hand is looked for at once if the pose's wrist has moved this far since the last look."""
-    still_palms_per_frame: float = 0.06
-    """A hand that is faster than this is tracked in every frame."""
-    fast_palms_per_frame: float = 0.2
+    """A hand counts as moving if the pose's wrist has moved this far since the last look."""
+    still_palms_per_s: float = 1.8
+    """It does too if it is faster than this."""
+    fast_palms_per_s: float = 10.0
     """A hand that is faster than this is a blur, on which the larger network gains nothing."""
 
     # A hand that vanishes.
-    remembered_frames: int = 10
+    remembered_s: float = 0.32
     """How long it is taken to be where it was."""
     moved_away_palms: float = 0.5
     """It is forgotten sooner if the pose's wrist moves this far."""
-    fleeing_palms_per_frame: float = 0.4
+    fleeing_palms_per_s: float = 12.0
     """It is forgotten at once if it was this fast."""
 
     # Whose hand it is.
@@ -55,8 +62,8 @@ class HandTuning:
     """The side agreement that a hand needs to be believed across the other hand."""
 
     # Where to look.
-    lead_frames: float = 0.7
-    """The crop moves ahead of the hand by its travel in this time."""
+    lead_share: float = 0.7
+    """The crop moves on from the last look at this share of the hand's velocity."""
     aside_palms: float = 0.3
     """Next to the other hand, the crop moves this far towards the hand's own arm."""
     search_aside_palms: float = 0.6
@@ -92,11 +99,15 @@ class _Track:
 
     side: str
     hand: Hand | None = None
-    frames_lost: int = 0
+    """As the network last saw it."""
+    waited_s: float = math.inf
+    """The time since it was last looked for."""
+    lost_s: float = 0.0
+    misses: int = 0
     searches: int = 0
-    velocity_px: Array = field(default_factory=lambda: np.zeros(2))
-    speed_px: float = 0.0
-    """The mean distance that its landmarks move in a frame, which counts the fingers' own movement."""
+    velocity_px_s: Array = field(default_factory=lambda: np.zeros(2))
+    speed_px_s: float = 0.0
+    """The mean speed of its landmarks, which counts the fingers' own movement."""
     sought_wrist_px: Array = field(default_factory=lambda: np.zeros(2))
     """The pose's wrist when the hand was last looked for."""
     found_wrist_px: Array = field(default_factory=lambda: np.zeros(2))
@@ -107,6 +118,11 @@ class _Track:
         """The hand, unless it is only remembered."""
         return None if self.hand and self.hand.is_remembered else self.hand
 
+    def wait(self, elapsed_s: float) -> None:
+        self.waited_s += elapsed_s
+        self.lost_s += 0.0 if self.seen else elapsed_s
+        self.hand = self.hand and replace(self.hand, age_s=self.hand.age_s + elapsed_s)
+
     def point(self, pose: Pose, part: str) -> Array:
         return np.asarray(pose.points_px[POSE[f"{self.side}_{part}"], :2])
 
@@ -114,27 +130,29 @@ class _Track:
         return bool(self.point(pose, "wrist")[1] < self.point(pose, "elbow")[1] + palm_px)
 
     def found(self, hand: Hand, pose: Pose) -> None:
-        self.velocity_px = np.zeros(2)
-        self.speed_px = np.inf
+        self.velocity_px_s = (self.point(pose, "wrist") - self.sought_wrist_px) / self.waited_s
+        self.speed_px_s = math.inf
         if self.hand:
-            moves_px = (hand.points_px - self.hand.points_px) / max(self.hand.age, 1)
-            self.velocity_px = moves_px[PALM].mean(axis=0)
-            self.speed_px = float(np.hypot(*moves_px.T).mean())
+            velocities_px_s = (hand.points_px - self.hand.points_px) / self.hand.age_s
+            self.velocity_px_s = velocities_px_s[PALM].mean(axis=0)
+            self.speed_px_s = float(np.hypot(*velocities_px_s.T).mean())
         self.hand = hand
-        self.frames_lost = 0
-        self.searches = 0
+        self.waited_s = self.lost_s = 0.0
+        self.misses = self.searches = 0
         self.sought_wrist_px = self.found_wrist_px = self.point(pose, "wrist")
 
     def missed(self, pose: Pose, palm_px: float) -> None:
         self.sought_wrist_px = self.point(pose, "wrist")
         stayed = _distance(self.sought_wrist_px, self.found_wrist_px) < TUNING.moved_away_palms * palm_px
-        was_slow = self.speed_px < TUNING.fleeing_palms_per_frame * palm_px
-        if self.hand and self.hand.age < TUNING.remembered_frames and stayed and was_slow:
+        was_slow = self.speed_px_s < TUNING.fleeing_palms_per_s * palm_px
+        if self.hand and self.hand.age_s < TUNING.remembered_s and stayed and was_slow:
             self.hand = replace(self.hand, is_remembered=True)
         else:
             self.hand = None
-        self.velocity_px = np.zeros(2)
-        self.speed_px = 0.0
+        self.waited_s = 0.0
+        self.misses += 1
+        self.velocity_px_s = np.zeros(2)
+        self.speed_px_s = 0.0
 
 
 class HandTracker:
@@ -145,49 +163,58 @@ class HandTracker:
         self._quick = Network("hand_landmark/hand_landmark_lite")
         self._recrop = Network("holistic_landmark/hand_recrop")
         self._palms = PalmDetector()
-        self._idle_period = idle_period
-        self.reset()
-
-    def reset(self) -> None:
+        self._idle_period_s = idle_period * TUNING.moving_period_s
         self._tracks = [_Track(side) for side in HANDS]
-        self._frame = 0
-        self.both_busy = False
-        """Whether both hands needed a network in the last frame."""
 
-    def step(self, rgb: Array, pose: Pose) -> tuple[Hand | None, Hand | None]:
-        """The left hand and the right, each None if it is lost."""
-        self._frame += 1
+    def step(self, rgb: Array, body: Landmarks) -> Landmarks:
+        """`body` with its hands."""
+        pose = body.pose
+        if body.elapsed_s is None:
+            self._tracks = [_Track(side) for side in HANDS]
         palm_px = TUNING.palm_m * pose.pixels_per_metre
-        due = [track for track in self._tracks if self._is_due(track, pose, palm_px)]
-        self.both_busy = len(due) == len(self._tracks)
         for track in self._tracks:
-            track.hand = replace(track.hand, age=track.hand.age + 1) if track.hand else None
-            track.frames_lost += track.seen is None
+            track.wait(body.elapsed_s or 0.0)
+        due = self._due(pose, palm_px, body.elapsed_s or 0.0)
         for track in sorted(due, key=lambda track: track.seen is None):
             if hand := self._find(rgb, track, pose, palm_px):
                 track.found(hand, pose)
             else:
                 track.missed(pose, palm_px)
-        return self._tracks[0].hand, self._tracks[1].hand
+        return replace(body, hands=(self._tracks[0].hand, self._tracks[1].hand))
 
-    def _is_due(self, track: _Track, pose: Pose, palm_px: float) -> bool:
-        """Whether to look for a hand in this frame: always if it moves, and less often if it is still or hangs."""
-        number = self._frame + HANDS.index(track.side)
-        is_idle_turn = number % self._idle_period == 0
-        is_raised_turn = number % min(TUNING.raised_period_frames, self._idle_period) == 0
-        has_moved = _distance(track.point(pose, "wrist"), track.sought_wrist_px) > TUNING.moved_palms * palm_px
+    def _due(self, pose: Pose, palm_px: float, step_s: float) -> list[_Track]:
+        """The hands to look for now. To even out the work, one that can wait leaves a frame to another network."""
+        due = []
+        is_taken = not pose.age_s
+        for track in sorted(self._tracks, key=lambda track: -track.waited_s):
+            period_s = self._period_s(track, pose, palm_px)
+            grace_s = TUNING.grace_share * period_s if is_taken else 0.0
+            if math.isfinite(period_s) and is_due(track.waited_s, period_s + grace_s, step_s):
+                due.append(track)
+                is_taken = True
+        return due
+
+    def _period_s(self, track: _Track, pose: Pose, palm_px: float) -> float:
+        """How often to look for a hand: the faster it moves the more often, and never if it is out of view."""
+        moved_px = _distance(track.point(pose, "wrist"), track.sought_wrist_px)
+        is_busy = moved_px > TUNING.moved_palms * palm_px
         if track.hand is None:
             confidence = max(pose.confidence[POSE[f"{track.side}_{part}"]] for part in ("wrist", "index"))
-            is_in_view = bool(confidence > TUNING.in_view_confidence)
-            return is_in_view and (is_idle_turn or has_moved or track.frames_lost < TUNING.eager_frames)
-        if track.hand.is_remembered:
-            return True
-        is_moving = has_moved or track.speed_px > TUNING.still_palms_per_frame * palm_px
-        return is_moving or is_idle_turn or (is_raised_turn and track.is_raised(pose, palm_px))
+            if confidence <= TUNING.in_view_confidence:
+                return math.inf
+            is_busy |= track.lost_s < TUNING.eager_s
+        else:
+            is_busy |= track.hand.is_remembered or track.speed_px_s > TUNING.still_palms_per_s * palm_px
+        if max(track.speed_px_s, moved_px / track.waited_s) > TUNING.fast_palms_per_s * palm_px:
+            return TUNING.fast_period_s
+        if is_busy:
+            return TUNING.moving_period_s
+        is_raised = track.hand and track.is_raised(pose, palm_px)
+        return min(TUNING.raised_period_s, self._idle_period_s) if is_raised else self._idle_period_s
 
     def _find(self, rgb: Array, track: _Track, pose: Pose, palm_px: float) -> Hand | None:
         """The track's hand, from the first crop that shows it."""
-        is_slow = track.hand and track.speed_px < TUNING.fast_palms_per_frame * palm_px
+        is_slow = track.hand and track.speed_px_s < TUNING.fast_palms_per_s * palm_px
         wrists_apart_px = _distance(track.point(pose, "wrist"), self._other(track).point(pose, "wrist"))
         is_paired = wrists_apart_px < TUNING.near_palms * palm_px
         network = self._exact if is_slow or is_paired else self._quick
@@ -226,12 +253,12 @@ class HandTracker:
         beside = self._beside(track, pose, palm_px)
         # Shown two hands, the network answers with the more central one: look a little towards this hand's own arm.
         outward = self._outward(track, pose)
-        if track.hand and (track.seen or track.frames_lost % 2 == 0):
-            shift_px = TUNING.lead_frames * track.velocity_px
+        if track.hand and (track.seen or track.misses % 2 == 0):
+            shift_px = TUNING.lead_share * track.waited_s * track.velocity_px_s
             if beside:
                 shift_px += outward * (TUNING.aside_palms * palm_px)
             yield _hand_crop(track.hand).shifted(shift_px), TUNING.kept_presence
-            if self.both_busy or beside:
+            if beside:
                 return
         track.searches += 1
         if beside and track.searches % TUNING.beside_period != 0:

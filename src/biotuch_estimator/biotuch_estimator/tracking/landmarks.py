@@ -1,7 +1,6 @@
 """What the tracker sees in one image, and the names of MediaPipe's landmarks."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,8 +55,8 @@ class Pose:
     """(33,3) about the hips, along the axes of a camera that looks straight at them."""
     confidence: Array
     """(33,) 0 outside the image."""
-    age: int = 0
-    """Frames since the network saw it."""
+    age_s: float = 0.0
+    """The time since the network saw it."""
 
     @cached_property
     def pixels_per_metre(self) -> float:
@@ -79,8 +78,8 @@ class Hand:
     confidence: float
     side_agreement: float
     """How sure the network is, from 0 to 1, that this is a hand of the side it was sought on."""
-    age: int = 0
-    """Frames since the network last saw it."""
+    age_s: float = 0.0
+    """The time since the network last saw it."""
     is_remembered: bool = False
     """Whether the network has looked since, and not found it."""
 
@@ -112,5 +111,7 @@ class Landmarks:
     face_px: Array | None
     """(468,3) image x, y and relative depth."""
     is_new_person: bool = False
-    find_silhouette: Callable[[], Silhouette] | None = None
-    """Runs the costly end of the pose network. It must be called before the tracker's next step, if at all."""
+    silhouette: Silhouette | None = None
+    """It is costly, so only the frames that the shape is to be learnt from have one."""
+    elapsed_s: float | None = None
+    """The time since the last image, or None if the track was broken there."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from biotuch_core.records import Array
@@ -68,6 +68,7 @@ class Sight:
     clarity: float
     next_crop: Crop
     find_silhouette: Callable[[], Silhouette]
+    """Runs the costly end of the pose network."""
 
     @property
     def nose_px(self) -> Array:
@@ -115,7 +116,7 @@ class PoseFinder:
         pose = Pose(points_px, points_m, confidence * inside)
         clarity = float(np.sort(peaks[_MAIN_LANDMARKS])[-TUNING.clear_landmarks :].mean())
         light = room_light(rgb)
-        find_silhouette = cache(partial(self._silhouette, rgb, crop))
+        find_silhouette = partial(self._silhouette, rgb, crop)
         return Sight(pose, look_of(rgb, pose, light), light, clarity, next_crop, find_silhouette)
 
     def _silhouette(self, rgb: Array, crop: Crop) -> Silhouette:
