@@ -36,6 +36,7 @@ def refine(
 
     `impedance` is a signal file, `contacts` a JSON list of frames, `camera` a ROS calibration file, and `video` the
     one that another tool's estimates were made from. Those that are not given are looked for beside `path`.
+    `contacts="vision"` guesses the contacts from the video, with no sensor.
     `labels` is a labels file, which overrules the sensor on its frames.
     Common options are `body_model`, `causal` and `camera_offset_s`.
     """

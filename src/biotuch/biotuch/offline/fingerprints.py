@@ -47,7 +47,7 @@ def fingerprints_of(given: Input, options: Options, folder: Path, labels: Path |
     body_model = Path(options.body_model) if options.body_model else None
     filmed = [path for path in (given.path, given.camera, given.video, body_model) if path]
     of_film = _of_files(filmed, folder, aside=(*sensed, labels)) + _hashed(code_version())
-    of_all = of_film + _of_files(sensed, folder, aside=())
+    of_all = of_film + _of_files(sensed, folder, aside=()) + given.guesses_contacts
 
     def with_options(total: int, names: Collection[str]) -> str:
         return f"{total + _hashed([item for item in options.given.items() if item[0] in names]):016x}"

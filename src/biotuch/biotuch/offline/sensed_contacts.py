@@ -1,4 +1,4 @@
-"""The contact state of each frame, from a list of frames, a signal or a bag's own states."""
+"""The contact state of each frame, from a list of frames, a signal, a bag's own states or a guess."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,7 @@ from biotuch_detector.settings import DetectorSettings
 from biotuch_io.importers.numbered import read_contact_frames
 from biotuch_io.settings import SignalLayout
 from biotuch_io.signals.signal_files import read_signal
+from biotuch_refiner.guessing import ContactGuesser
 
 from biotuch.offline.agreement import warn_of_disagreement
 from biotuch.offline.camera_offset import Offset, estimate_offset
@@ -22,11 +23,12 @@ from biotuch.offline.opened import Take
 _KEPT_RATE_HZ = 100
 """Of the copy of the signal that a result keeps for its pictures."""
 _MOST_KEPT_SAMPLES = 10**7
+_GUESSED_OFFSET = Offset(0.0, "none: the contacts are guessed from the video")
 
 
 @dataclass(frozen=True)
 class Contacts:
-    """Either a list of frames or a track in time, with a small copy of the signal if there was one."""
+    """A list of frames, or a track in time with a small copy of any signal, or neither while they await a guess."""
 
     listed: Array | None = None
     track: ContactTrack | None = None
@@ -43,6 +45,8 @@ class Contacts:
 def find_contacts(take: Take) -> Contacts:
     """Done before the frames are read: it fails sooner, and a file's signal is let go before they fill memory."""
     given, source = take.given, take.source
+    if given.guesses_contacts:
+        return Contacts(guessed=True)
     if given.contacts:
         return Contacts(listed=read_contact_frames(given.contacts))
     if given.impedance:
@@ -50,15 +54,20 @@ def find_contacts(take: Take) -> Contacts:
     if source.signal:
         return _detected(take, source.signal(), source.live_settings)
     if source.track is None:
-        raise BioTuchError(f"'{given.path}' comes with no signal or contacts: pass --impedance FILE or --contacts FILE")
-    return Contacts(track=source.track)
+        raise BioTuchError(
+            f"'{given.path}' comes with no signal or contacts: pass --impedance FILE or --contacts FILE, "
+            "or guess them with --contacts vision"
+        )
+    return Contacts(track=source.track, guessed=source.guessed)
 
 
 def align(take: Take, contacts: Contacts, estimates: Sequence[BodyEstimate], numbers: Array) -> tuple[Array, Offset]:
     """Each frame's state, and the camera's offset that was used."""
-    if contacts.track is None:
-        assert contacts.listed is not None
+    if contacts.listed is not None:
         return _from_list(take, contacts.listed, numbers), Offset(0.0, "none: the contacts are listed by frame")
+    if contacts.track is None:
+        guesser = ContactGuesser(take.model)
+        return np.array([guesser.step(estimate) for estimate in estimates], np.int8), _GUESSED_OFFSET
     stamps_ns, chosen_s = np.array([estimate.stamp_ns for estimate in estimates]), take.options.camera_offset_s
     if take.options.causal and take.source.live_contacts and chosen_s is None and not take.given.impedance:
         live = [take.source.live_contacts.get(stamp_ns, Contact.UNKNOWN) for stamp_ns in stamps_ns.tolist()]
@@ -87,6 +96,8 @@ def _detected(take: Take, signal: Signal, recorded: Mapping[str, Any]) -> Contac
 def _offset(take: Take, track: ContactTrack, estimates: Sequence[BodyEstimate]) -> Offset:
     if (chosen_s := take.options.camera_offset_s) is not None:
         return Offset(chosen_s, f"set to {chosen_s:+.3f} s")
+    if take.source.guessed and not take.given.impedance:
+        return _GUESSED_OFFSET
     if take.options.causal:
         return Offset(0.0, "not estimated, since that looks ahead")
     offset = estimate_offset(take.model, estimates, track.spans())

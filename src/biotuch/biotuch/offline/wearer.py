@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from biotuch_core.errors import log
-from biotuch_core.records import NS_PER_S, Array, BodyEstimate
+from biotuch_core.records import NS_PER_S, Array, BodyEstimate, Contact
 from biotuch_io.bags.bag import is_bag
 
 from biotuch.offline.agreement import agreement, nearness_to_skin
@@ -51,6 +51,8 @@ def choose_wearer(take: Take, contacts: Contacts, people: Sequence[Estimates], s
         why = "whose hands agree with the signal"
         if is_agreeing.sum() > 1:
             why = "who is the nearest of those whom the signal does not tell apart"
+        if contacts.guessed:
+            why = "who is the nearest"
         whom = _described(places_m, wearer, (stamps_ns - stamps_ns[0]) / NS_PER_S)
         log.warning("%d people are in view: following %s, %s (--person N chooses another)", len(people), whom, why)
     return wearer
@@ -58,6 +60,8 @@ def choose_wearer(take: Take, contacts: Contacts, people: Sequence[Estimates], s
 
 def _readings(take: Take, contacts: Contacts, stamps_ns: Array) -> list[tuple[Array, float]]:
     """Each frame's contact state under each camera offset that is worth trying, with that offset's weight."""
+    if contacts.guessed:
+        return [(np.full(len(stamps_ns), Contact.UNKNOWN), 1.0)]
     if contacts.track is None:
         assert contacts.listed is not None
         number_of = take.source.frame_number

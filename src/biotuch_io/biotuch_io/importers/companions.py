@@ -29,6 +29,8 @@ class Input:
     camera: Path | None = None
     video: Path | None = None
     """The one that the input's estimates were made from."""
+    guesses_contacts: bool = False
+    """Whether contact is to be guessed from the video, whatever signal the input may have."""
 
     def with_companions(self) -> "Input":
         """What was not named is looked for. Of two that could both be meant, neither is taken."""
@@ -36,7 +38,7 @@ class Input:
             raise BioTuchError(f"input '{self.path}' is not there")
         camera = self.camera or _only(self.path, _named_after(self.path, "camera", _CALIBRATION), "--camera")
         found = replace(self, camera=camera, video=self.video or video_beside(self.path))
-        if self.impedance or self.contacts or is_bag(self.path):
+        if self.impedance or self.contacts or self.guesses_contacts or is_bag(self.path):
             return found
         rivals = [*_named_after(self.path, "contact", (".json",)), *_named_after(self.path, "impedance", _SIGNAL)]
         if len(rivals) > 1:  # Notes and a camera's own metadata may have the same name.

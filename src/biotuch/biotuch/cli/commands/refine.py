@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT")
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="results go to OUT/NAME/")
     parser.add_argument("--impedance", metavar="FILE", help="the signal, in any form that 'detect' reads")
-    parser.add_argument("--contacts", metavar="FILE", help="or else a JSON list of the frames in contact")
+    parser.add_argument(
+        "--contacts", metavar="FILE", help="or else a JSON list of the frames in contact, or 'vision' to guess them"
+    )
     parser.add_argument("--camera", metavar="FILE", help="the camera's ROS calibration file")
     parser.add_argument("--video", metavar="FILE", help="the video that another tool's estimates were made from")
     parser.add_argument("--labels", metavar="FILE", help="a table that sets, clears or excludes frames of one input")
