@@ -4,16 +4,18 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.surface.patches import Surface
-from biotuch_core.records import NS_PER_S, Array, Contact, Doubt, RefinedBody
+from biotuch_core.read_ahead import read_ahead
+from biotuch_core.records import NS_PER_S, Array, Contact, Doubt, RefinedBody, Status
 
 from biotuch_refiner.faults import fault_of, kept
 from biotuch_refiner.fit.following import Fit
 from biotuch_refiner.fit.objective import Aim
-from biotuch_refiner.fit.whole_clip import fit_run
+from biotuch_refiner.fit.whole_clip import Solved, fit_run, settled
 from biotuch_refiner.hypotheses import BOTH_HANDS, NOTHING, Hypothesis, arms_of
 from biotuch_refiner.moments import Moment, Observation, Observer, person_of
 from biotuch_refiner.offline_touch import Start, solve_touch
@@ -21,6 +23,15 @@ from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.smoothing import smoothed_without_lag
 from biotuch_refiner.tuning import TUNING, RefinerTuning
 from biotuch_refiner.verdict import Judge
+
+
+class _Piece(NamedTuple):
+    """A part of the recording whose touches have been searched."""
+
+    observations: list[Observation]
+    faults: list[Status | None]
+    starts: dict[Moment, Start]
+    """For each observation without a fault, in order."""
 
 
 class OfflineRefiner:
@@ -33,24 +44,49 @@ class OfflineRefiner:
         self._model = model
         self._settings = settings
         self._tuning = tuning
-        self._surface = Surface(model)
         self._person = person_of(model, betas)
 
     def refine(self, observations: Iterable[Observation]) -> Iterator[RefinedBody]:
-        """One result for each observation. Their stamps must rise."""
-        observer = Observer(self._model, self._settings, self._tuning)
-        judge = Judge(self._surface)
+        """One result for each observation. Their stamps must rise.
+
+        The search, the fit and the judging run side by side, each on a surface of its own.
+        """
+        searched = read_ahead(self._searched(observations), 1)
+        surface = Surface(self._model)
+        judge = Judge(surface)
         last: Fit | None = None
+        for frame in read_ahead(self._fitted(searched), self._tuning.offline.frames_ahead):
+            if isinstance(frame, RefinedBody):
+                yield frame
+            else:
+                solved, doubts = frame
+                last = settled(surface, solved, last if last and _follows_on(solved.moment, last.moment) else None)
+                yield judge.result(last, min(solved.aim.away_s), doubts)
+
+    def _searched(self, observations: Iterable[Observation]) -> Iterator[_Piece]:
+        observer = Observer(self._model, self._settings, self._tuning)
+        surface = Surface(self._model)
         for piece in _pieces(observations, self._tuning):
             faults = [fault_of(seen.estimate, self._model) for seen in piece]
-            sound = [observation for observation, fault in zip(piece, faults, strict=True) if fault is None]
-            fits = self._fits(self._moments(observer, sound), last)
-            for observation, fault in zip(piece, faults, strict=True):
+            moments = self._moments(observer, [seen for seen, fault in zip(piece, faults, strict=True) if not fault])
+            starts = {moment: Start(NOTHING, moment.angles, Doubt.NONE) for moment in moments}
+            touching = (moment for moment in moments if moment.may_touch)
+            for _, touch in itertools.groupby(touching, lambda moment: moment.episode):
+                starts |= solve_touch(surface, list(touch))
+            yield _Piece(piece, faults, starts)
+
+    def _fitted(self, pieces: Iterator[_Piece]) -> Iterator[tuple[Solved, Doubt] | RefinedBody]:
+        """Each frame with the doubts about its touch, or as it came if it has a fault."""
+        surface = Surface(self._model)
+        last: Solved | None = None
+        for observations, faults, starts in pieces:
+            fits = _fits(surface, starts, last)
+            for (estimate, contact, _), fault in zip(observations, faults, strict=True):
                 if fault:
-                    yield kept(observation.estimate, observation.contact, fault)
+                    yield kept(estimate, contact, fault)
                 else:
-                    last, away_s, doubts = next(fits)
-                    yield judge.result(last, away_s, doubts)
+                    last = next(fits)
+                    yield last, starts[last.moment].doubts
 
     def _moments(self, observer: Observer, piece: list[Observation]) -> list[Moment]:
         """The moments of observations that have no fault. They share one pitch of the camera."""
@@ -63,19 +99,14 @@ class OfflineRefiner:
         pitch_rad = float(np.median(pitches_rad or 0.0))
         return [observer.step(seen, body, self._person, pitch_rad) for seen, body in zip(piece, bodies, strict=True)]
 
-    def _fits(self, moments: list[Moment], last: Fit | None) -> Iterator[tuple[Fit, float, Doubt]]:
-        """Each moment's fit, its time from the nearest touch, and the doubts of its own."""
-        in_touches: dict[Moment, Start] = {}
-        touching = (moment for moment in moments if moment.may_touch)
-        for _, touch in itertools.groupby(touching, lambda moment: moment.episode):
-            in_touches |= solve_touch(self._surface, list(touch))
-        for run in _runs(moments):
-            starts = [in_touches.get(moment) or Start(NOTHING, moment.angles, Doubt.NONE) for moment in run]
-            aims = _aims(run, [start.hypothesis for start in starts])
-            before = last if last and _follows_on(run[0], last.moment) else None
-            fits = fit_run(self._surface, run, aims, np.array([start.angles for start in starts]), before)
-            for last, aim, start in zip(fits, aims, starts, strict=True):
-                yield last, min(aim.away_s), start.doubts
+
+def _fits(surface: Surface, starts: dict[Moment, Start], last: Solved | None) -> Iterator[Solved]:
+    """`last` is the frame before the first."""
+    for run in _runs(list(starts)):
+        aims = _aims(run, [starts[moment].hypothesis for moment in run])
+        before = last if last and _follows_on(run[0], last.moment) else None
+        yield from fit_run(surface, run, aims, np.array([starts[moment].angles for moment in run]), before)
+        last = None
 
 
 def _follows_on(moment: Moment, last: Moment) -> bool:

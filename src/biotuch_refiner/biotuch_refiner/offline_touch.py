@@ -25,6 +25,20 @@ class Start(NamedTuple):
     doubts: Doubt
 
 
+class _Track(NamedTuple):
+    """One hypothesis, followed through a stretch of a touch."""
+
+    hypothesis: Hypothesis
+    poses: dict[Moment, Array]
+    """Of the moments in which it closes."""
+    mean_cost: float
+    """Of its fits, raised for the frames in which it does not close."""
+
+
+_Tried = dict[Moment, dict[Hypothesis, Trial]]
+"""The trials of each moment that was reviewed."""
+
+
 def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Start]:
     """A start for each moment whose contacts a plausible pose closes."""
     tuning = moments[0].tuning
@@ -39,32 +53,47 @@ def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Sta
     starts: dict[Moment, Start] = {}
     for hypothesis, group in itertools.groupby(range(review_count), path.__getitem__):
         own = list(group)
-        trials = {number: reviews[number].trials[hypothesis] for number in own if hypothesis in reviews[number].trials}
-        if not trials:
+        stretch = moments[spans[own[0]][0] : spans[own[-1]][-1] + 1]
+        tried = {moments[middles[number]]: reviews[number].trials for number in own}
+        tracks = [_track(surface, stretch, each, tried) for each in _variants(hypothesis, tried)]
+        if not tracks:
             continue
-        best = min(trials, key=lambda number: trials[number].cost)
-        forwards = moments[middles[best] : spans[own[-1]][-1] + 1]
-        backwards = moments[spans[own[0]][0] : middles[best] + 1][::-1]
-        poses = _track(surface, forwards, hypothesis, trials[best])
-        poses |= _track(surface, backwards, hypothesis, trials[best])
+        track = min(tracks, key=lambda track: track.mean_cost)
         for number in own:
             doubts = doubts_of(reviews[number], hypothesis, moments[middles[number]])
-            closed_moments = (moments[frame] for frame in spans[number] if moments[frame] in poses)
-            starts |= {moment: Start(hypothesis, poses[moment], doubts) for moment in closed_moments}
+            closed_moments = (moments[frame] for frame in spans[number] if moments[frame] in track.poses)
+            starts |= {moment: Start(track.hypothesis, track.poses[moment], doubts) for moment in closed_moments}
     return starts
 
 
-def _track(surface: Surface, moments: Sequence[Moment], hypothesis: Hypothesis, trial: Trial) -> dict[Moment, Array]:
-    """Follow the contacts from the first of these moments, in which `trial` was made.
+def _variants(hypothesis: Hypothesis, tried: _Tried) -> list[Hypothesis]:
+    """The hypothesis, if it was tried, and for a posture any others that were and that have the same contacts.
+
+    One frame hardly tells which of two crossed arms is in front. Only following them shows which gets tangled.
+    """
+    every = dict.fromkeys(each for trials in tried.values() for each in trials)
+    return [each for each in every if each.links == hypothesis.links and bool(each.posture) == bool(hypothesis.posture)]
+
+
+def _track(surface: Surface, moments: Sequence[Moment], hypothesis: Hypothesis, tried: _Tried) -> _Track:
+    """Follow the contacts both ways from the moment of their best trial.
 
     A frame that comes very soon after one that was closed takes its pose from that.
     """
-    poses = {}
-    last: Fit | None = None
+    trials = {moment: each[hypothesis] for moment, each in tried.items() if hypothesis in each}
+    best = min(trials, key=lambda moment: trials[moment].cost)
+    first = moments.index(best)
+    tuning = best.tuning.offline
+    carried_s = tuning.posture_carried_s if hypothesis.posture else tuning.carried_s
     aim = Aim(hypothesis, (np.inf, np.inf))
-    for moment in moments:
-        if last and last.moment.seconds_to(moment) < moment.tuning.offline.carried_s:
-            poses[moment], _ = expected_from(last, moment, hypothesis)
-        elif fit := closed(surface, moment, aim, last, trial):
-            poses[moment], last = fit.closure.angles, fit
-    return poses
+    poses, costs = {}, []
+    for way in (moments[first:], moments[first::-1]):
+        last: Fit | None = None
+        for moment in way:
+            if last and last.moment.seconds_to(moment) < carried_s:
+                poses[moment], _ = expected_from(last, moment, hypothesis)
+            elif fit := closed(surface, moment, aim, last, trials[best]):
+                poses[moment], last = fit.closure.angles, fit
+                costs.append(fit.closure.cost)
+    closed_share = len(poses) / len(moments)
+    return _Track(hypothesis, poses, float(np.mean(costs)) / closed_share if costs else np.inf)

@@ -351,11 +351,13 @@ class OfflineTuning:
     """The time between the frames in which hypotheses are tried."""
     carried_s: float = 0.04
     """A touch is followed in steps at least this long, to give the fit of the clip its start."""
-    rounds: int = 5
+    posture_carried_s: float = 0.09
+    """The same for a posture, of which several variants are followed."""
+    rounds: int = 3
     """The most steps that are taken over all the frames."""
     stale_rad: float = 0.04
     """A frame's skin is measured again once any of its angles has changed by this much."""
-    damping: float = 30.0
+    damping: float = 5.0
     """What is added to the Hessian's diagonal for each of those steps."""
     window_frames: int = 300
     """How many frames are solved together."""
@@ -367,6 +369,8 @@ class OfflineTuning:
     """How closely the fitted pose is kept while the last millimetres of its contacts are closed."""
     settle_finger_sigma_rad: float = 0.1
     """The same for the fingers, which should give way before the arm does."""
+    frames_ahead: int = 400
+    """How far the fit may get ahead of the judging of its frames, which runs beside it."""
     shortest_piece_frames: int = 600
     """A recording is refined in pieces, to bound the memory. A piece this long ends at the next pause."""
     longest_piece_frames: int = 9000

@@ -1,6 +1,7 @@
 """The objective over many frames at once."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.model.joints import FINGER_JOINTS
@@ -18,9 +19,19 @@ from biotuch_refiner.hypotheses import NOTHING, all_goals_of, arms_of
 from biotuch_refiner.moments import Moment
 
 
+class Solved(NamedTuple):
+    """A frame of the clip's fit, whose contacts may still be a few millimetres out."""
+
+    moment: Moment
+    aim: Aim
+    angles: Array
+    untouched: Fit | None = None
+    """Its fit, if the frame is passed on as it is."""
+
+
 def fit_run(
-    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], starts: Array, before: Fit | None
-) -> Iterator[Fit]:
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], starts: Array, before: Solved | None
+) -> Iterator[Solved]:
     """Fit frames that follow on from one another, and from the fixed frame `before`, beginning at `starts` (T, 56, 3).
 
     A long run is solved in overlapping windows, to bound the memory.
@@ -31,7 +42,7 @@ def fit_run(
     frame = 0
     while frame < len(moments):
         if frame in untouched:
-            before = untouched[frame]
+            before = Solved(moments[frame], aims[frame], moments[frame].angles, untouched[frame])
             yield before
             frame += 1
             continue
@@ -40,7 +51,7 @@ def fit_run(
         window = slice(frame, stop)
         angles[window] = _fit_window(surface, moments[window], aims[window], angles[window], before)
         for _ in range(min(stop - frame, tuning.window_frames)):
-            before = _settled(surface, moments[frame], aims[frame], angles[frame], before)
+            before = Solved(moments[frame], aims[frame], angles[frame])
             yield before
             frame += 1
 
@@ -59,7 +70,7 @@ def _untouched(surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim])
 
 
 def _fit_window(
-    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, before: Fit | None
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, before: Solved | None
 ) -> Array:
     """Take a few steps over all these frames. A frame's skin is measured again whenever it has moved."""
     tuning = moments[0].tuning
@@ -67,7 +78,7 @@ def _fit_window(
     problems = [problem_of(moment, aim) for moment, aim in zip(moments, aims, strict=True)]
     if before:
         step = step_into(moments[0], before.moment, aims[0].hypothesis, tuning.offline_motion)
-        prior = held(problems[0].prior, before.closure.angles + step.expected, step.weight)
+        prior = held(problems[0].prior, before.angles + step.expected, step.weight)
         problems[0] = problems[0]._replace(prior=prior)
     motion = _motion(moments, aims)
     frames = [(problem.free, problem.prior, problem.terms) for problem in problems]
@@ -94,11 +105,12 @@ def _motion(moments: Sequence[Moment], aims: Sequence[Aim]) -> Motion:
     return motion
 
 
-def _settled(surface: Surface, moment: Moment, aim: Aim, angles: Array, last: Fit | None) -> Fit:
-    """The frame at `angles`, with the last millimetres of its contacts closed, or else with no contact."""
+def settled(surface: Surface, solved: Solved, last: Fit | None) -> Fit:
+    """The frame with the last millimetres of its contacts closed, or else with no contact."""
+    moment, aim, angles, untouched = solved
     hypothesis = aim.hypothesis
     if hypothesis == NOTHING:
-        return _measured(surface, moment, angles)
+        return untouched or _measured(surface, moment, angles)
     tuning = moment.tuning
     free = widened(arm_unknowns(arms_of(hypothesis)), angles, ())
     stay = Prior(angles, np.full_like(angles, 1 / tuning.offline.settle_sigma_rad))
