@@ -139,9 +139,7 @@ class ViewerNode(BioTuchNode):
             self._drawing.cancel()
             self._streams.close()
             self._streams = None
-            self._page.go_live()
-            self._page.add_frame(None, None, None)  # or the next browser would get this body first
-            self._channel.clear()
+            self._page.rest()
         if self._streams and not was_held_up:
             self._streams.sample_latencies()
             self._show_lists()

@@ -89,6 +89,13 @@ class Page:
         if self._is_close:
             self.look(is_close=False)
 
+    def rest(self) -> None:
+        """For when the last browser has gone. The next must not be shown this moment as if it were live."""
+        self.go_live()
+        self.add_frame(None, None, None)
+        self.lookback.recent.clear()
+        self._channel.clear()
+
     def look(self, is_close: bool) -> None:
         """Makes every browser orbit and zoom about the contact that is shown, or else about both bodies."""
         self._is_close = is_close

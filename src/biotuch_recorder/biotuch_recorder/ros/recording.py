@@ -101,9 +101,10 @@ class Recording:
                     self._write_image(received_ns, message)
                 else:
                     self._write(tap.name, tap.topic, received_ns, message)
+        if self.lost:
+            self.bag.update_settings({"lost_messages": self.lost})
         if time.monotonic() - self._flushed > TUNING.flush_s:
             self._flushed = time.monotonic()
-            self.bag.update_settings({"lost_messages": self.lost} if self.lost else {})
             self.bag.flush()
             self._follow_drivers()
 

@@ -70,9 +70,9 @@ def _action(lives: Lives, graph: Graph) -> Any:
     return Node(
         package=node.package,
         executable=node.executable,
-        name=node.name,
         namespace=graph.namespace,
         arguments=node_arguments(node, config),
+        ros_arguments=["-r", f"__node:={node.name}"],  # given as `name`, launch would take a restart for a second node
         parameters=[{name: ParameterValue(value, value_type=type(value))} for name, value in node.parameters.items()],
         additional_env=node_environment(config, os.environ, graph.network),
         output="screen",
