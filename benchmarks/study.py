@@ -175,8 +175,8 @@ def study(folder, _):
 
 
 def review(folder, _):
-    """From a decision until the corrected frame can be drawn. The slowest of seven touches counts."""
-    actions = {"accept": [], "exclude": [], "region neck": [], "start": ["jump start", "step 3"]}
+    """Each decision is made on seven touches, and the slowest counts. Those with steps before them refine."""
+    actions = {"accept": None, "exclude": None, "region neck": [], "start": ["jump start", "step 3"]}
     slowest = {action: [] for action in actions}
     for name in ("short", "long"):
         with tempfile.TemporaryDirectory() as scratch:
@@ -187,22 +187,27 @@ def review(folder, _):
                 tab = Tab(desk)
                 tab.take.rehearse()
                 for action, before in actions.items():
-                    times = [decision(tab, entry, before, action) for entry in desk.entries_in(name)[-7:]]
+                    times = [decision(tab, entry, before or [], action) for entry in desk.entries_in(name)[-7:]]
                     slowest[action].append(np.max(times, axis=0))
-    for action, times in slowest.items():
-        row(f"review: {action}", *times)
+    for action, (short, long) in slowest.items():
+        if actions[action] is not None:
+            row(f"review: {action}, first shown", short[0], long[0])
+        row(f"review: {action}, done", short[1], long[1])
 
 
 def decision(tab, entry, before, action):
+    """Wall and CPU seconds until the frame is first shown corrected, and until the whole touch is."""
     for step in (f"select {entry.first_frame} {entry.take}", *before):
         tab.act(step)
-    wall_s, used_s = time.perf_counter(), time.thread_time()
-    tab.act(action)
     tab.take.film.photo(tab.row)
-    times = time.perf_counter() - wall_s, time.thread_time() - used_s
+    clocks = [(time.perf_counter(), time.thread_time())]
+    tab.on_progress = lambda take: take and clocks.append((time.perf_counter(), time.thread_time()))
+    tab.act(action)
+    clocks.append((time.perf_counter(), time.thread_time()))
+    tab.on_progress = lambda _: None
     tab.act("undo")
     tab.desk.wait_until_saved()
-    return times
+    return np.subtract([clocks[1], clocks[-1]], clocks[0])
 
 
 def holistic(folder, video):

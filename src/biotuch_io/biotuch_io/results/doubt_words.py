@@ -56,6 +56,8 @@ class DoubtTuning:
 
 
 TUNING = DoubtTuning()
+_FLAGS = np.array(list(Doubt), np.uint8)
+_LEAST_SHARES = np.where(_FLAGS == Doubt.JUMPS, TUNING.jumps_share, TUNING.usual_share)
 
 
 def checks() -> list[str]:
@@ -72,7 +74,7 @@ def checks() -> list[str]:
 
 def touch_reasons(flags: int) -> list[str]:
     """The reasons for a value of `doubts`."""
-    return [reason for flag, reason in _OF_TOUCH.items() if flags & flag]
+    return [reason for flag, reason in _OF_TOUCH.items() if flags & flag.value]
 
 
 def joint_reasons(flags: int, joint: int) -> list[str]:
@@ -98,11 +100,12 @@ def doubts_of_contact(result: Result, start: int, stop: int) -> list[str]:
 
 def doubts_of_fit(result: Result, rows: Array, sides: Sequence[int]) -> list[str]:
     """The lasting flags of these rows, and of the arms `sides`. One that a joint has is not said again of the touch."""
-    by_joint = _lasting(result.joint_doubts[rows])
+    by_arm = _lasting(result.joint_doubts[rows][:, ARMS]).tolist()
     reasons, named = [], 0
     for side in sides:
-        for joint in ARMS[side]:  # Fingers are left out, since a good touch hides or confuses some. So it does elbows.
-            flags = int(by_joint[joint]) & ~(0 if joint == WRISTS[side] else int(Doubt.UNSEEN))
+        # Fingers are left out, since a good touch hides or confuses some. It hides elbows too.
+        for joint, lasting in zip(ARMS[side].tolist(), by_arm[side], strict=True):
+            flags = lasting & ~(0 if joint == WRISTS[side] else int(Doubt.UNSEEN))
             reasons += joint_reasons(flags, joint)
             named |= flags
     of_touch = int(_lasting(result.doubts[rows]))
@@ -121,16 +124,12 @@ def doubts_without_flags(gap_before_m: float, gap_m: float, share_on_region: flo
 
 def _lasting(flags: Array) -> Array:
     """The flags that hold on enough of the frames, which are the first axis."""
-    lasting = np.zeros(flags.shape[1:], int)
-    for flag in Doubt:
-        share = (flags & int(flag) != 0).mean(0)
-        least = TUNING.jumps_share if flag is Doubt.JUMPS else TUNING.usual_share
-        lasting |= int(flag) * ((share > 0) & (share >= least))
-    return lasting
+    shares = (flags[..., None] & _FLAGS != 0).mean(0)
+    return np.asarray(((shares > 0) & (shares >= _LEAST_SHARES)) @ _FLAGS)
 
 
 def _reasons_about(flags: int, subject: str) -> list[str]:
-    return [reason.format(subject) for flag, reason in _OF_JOINT.items() if flags & flag]
+    return [reason.format(subject) for flag, reason in _OF_JOINT.items() if flags & flag.value]
 
 
 def _joint_in_words(joint: int) -> str:

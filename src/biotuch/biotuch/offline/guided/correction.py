@@ -32,7 +32,7 @@ class SpliceTuning:
 
 
 TUNING = SpliceTuning()
-_REHEARSED_FRAMES = 3
+_GLIMPSED_FRAMES = 2
 
 
 def has_labels(result: Result, labels: Sequence[Label]) -> bool:
@@ -57,12 +57,12 @@ def corrected(result: Result, model: BodyModel, estimated: Estimated | None, lab
     return marked(result, labels, new.is_excluded)
 
 
-def rehearse(result: Result, model: BodyModel, estimated: Estimated) -> None:
-    """Refines a few frames and drops them, which loads all that a correction needs."""
-    first = int((result.contact == Contact.CONTACT).argmax())
-    rows = slice(max(first - _REHEARSED_FRAMES, 0), first + _REHEARSED_FRAMES)
-    guidance = guidance_of(Unlabelled.of(result), ()).within(rows)
-    refined_arrays(_recipe_of(result, model, estimated), estimated.estimates[rows], guidance)
+def glimpsed(result: Result, model: BodyModel, estimated: Estimated, labels: Sequence[Label], row: int) -> Result:
+    """With only the few frames about `row` refined under `labels`: a first sight of a correction, not to be saved."""
+    rows = slice(max(row - _GLIMPSED_FRAMES, 0), min(row + _GLIMPSED_FRAMES + 1, len(result.time_s)))
+    guidance = guidance_of(Unlabelled.of(result), labels).within(rows)
+    arrays = refined_arrays(_recipe_of(result, model, estimated), estimated.estimates[rows], guidance)
+    return _spliced(result, rows, arrays, slice(None), np.ones(rows.stop - rows.start))
 
 
 def is_made_from(result: Result, estimated: Estimated) -> bool:

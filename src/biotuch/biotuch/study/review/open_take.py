@@ -1,7 +1,9 @@
 """One take, loaded for review."""
 
+import copy
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from biotuch_body.model.axes import Z_UP_FROM_OPTICAL
@@ -47,11 +49,20 @@ class OpenTake:
         self.result = corrected(self.result, self.model, self.estimated, labels)
         self.painter = self.painter.of_corrected(self.result)
 
-    def rehearse(self) -> None:
-        """Corrects one frame and drops that, so that the first real decision finds the refiner loaded."""
-        from biotuch.offline.guided.correction import rehearse
+    def glimpsed(self, labels: list[Label], row: int) -> Self:
+        """A copy to draw this row from while the whole correction is made. Only our offline method gives one."""
+        from biotuch.offline.guided.correction import glimpsed
 
-        rehearse(self.result, self.model, self.estimated)
+        if self.result.causal or not self.result.is_labelled:
+            return self
+        take = copy.copy(self)
+        take.result = glimpsed(self.result, self.model, self.estimated, labels, row)
+        take.painter = self.painter.of_corrected(take.result)
+        return take
+
+    def rehearse(self) -> None:
+        """Refines a few frames and drops them, so that the first decision finds the refiner loaded."""
+        self.glimpsed([], int((self.result.contact == Contact.CONTACT).argmax()))
 
     def refined(self, row: int) -> RefinedBody:
         """A row, as the refiner had given it."""

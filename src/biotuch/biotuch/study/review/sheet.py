@@ -15,6 +15,7 @@ from biotuch_io.results.pages import page_templates
 from biotuch_io.results.strip import strips_of
 
 from biotuch.study.review.film import TUNING as FILM
+from biotuch.study.review.open_take import OpenTake
 from biotuch.study.review.tab import Tab
 
 _TEMPLATES = page_templates("biotuch")
@@ -59,7 +60,7 @@ class Sheet:
             place.set_width(width_px)
         gui.main_panel.dock_right()
         panel.dock_left()
-        tab.on_remark = self._draw_remark
+        tab.on_progress = self._show_progress
 
     def draw(self) -> None:
         """Only the parts that have changed are sent."""
@@ -75,8 +76,7 @@ class Sheet:
             (whole,) = strips_of(result, result.time_s[-1] - result.time_s[0] + 1, most=1)
             self._parts["timeline"].content = _render("timeline", **about, strip=tab.strip, whole=whole)
             if self._has_changed("frame", selection, tab.row):
-                self._image.image = self._pictures()
-                self._show_body()
+                self._draw_frame(take)
             if tab.wants_aim and self._staged:
                 tab.wants_aim = False
                 self._staged[1].look_at_contact(self._client.camera, TUNING.contact_distance_m)
@@ -84,6 +84,11 @@ class Sheet:
     def complain(self, problem: str) -> None:
         self.tab.remark, self.tab.is_error, self.tab.is_playing = problem, True, False
         self._draw_remark()
+
+    def _show_progress(self, take: OpenTake | None) -> None:
+        self._draw_remark()
+        if take:
+            self._draw_frame(take)
 
     def _draw_remark(self) -> None:
         self._parts["remark"].content = _render("remark", tab=self.tab)
@@ -107,9 +112,16 @@ class Sheet:
             problems=self.tab.desk.problems.copy(),
         )
 
-    def _pictures(self) -> Array:
+    def _draw_frame(self, take: OpenTake) -> None:
+        row = self.tab.row
+        self._image.image = self._pictures(take, row)
+        if self._staged is None or self._staged[0].hash != take.model.hash:
+            self._staged = take.model, Stage(self._client.scene, take.model)
+        before = take.result.estimate(row) if take.result.has_body[row] else None
+        self._staged[1].show(take.refined(row), before, take.upright_from_optical)
+
+    def _pictures(self, take: OpenTake, row: int) -> Array:
         """The frame without the body, and with it."""
-        take, row = self.tab.take, self.tab.row
         painter, view = take.painter, take.painter.zoomed(row, FILM.size)
         try:
             photo = take.film.photo(row)
@@ -118,13 +130,6 @@ class Sheet:
             photo = None
         bare = painter.photo(None, view) if photo is None else photo
         return np.hstack([bare, painter.overlay(row, bare.copy(), view, painter.vertices(row), photo is not None)])
-
-    def _show_body(self) -> None:
-        take, row = self.tab.take, self.tab.row
-        if self._staged is None or self._staged[0].hash != take.model.hash:
-            self._staged = take.model, Stage(self._client.scene, take.model)
-        before = take.result.estimate(row) if take.result.has_body[row] else None
-        self._staged[1].show(take.refined(row), before, take.upright_from_optical)
 
 
 def _render(name: str, **values: Any) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from biotuch_core.errors import BioTuchError
 from biotuch_core.prompts import read_regions
 from biotuch_core.records import HANDS
-from biotuch_io.results.labels_file import Label
+from biotuch_io.results.labels_file import Label, Ruling, labels_in
 from biotuch_io.results.strip import Strip
 
 from biotuch.study.review.decisions import Decision, Selection
@@ -40,8 +40,8 @@ class Tab:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
         self.remark, self.is_error = "", False
-        self.on_remark: Callable[[], None] = lambda: None
-        """Shows `remark` at once, while there is still work to do."""
+        self.on_progress: Callable[[OpenTake | None], None] = lambda _: None
+        """While a correction is made, it shows `remark`, and the frame as a take that is given has it."""
         self.is_playing = False
         self.wants_aim = False
         """Whether the 3D view is to be turned to the contact when it is next drawn."""
@@ -173,7 +173,10 @@ class Tab:
         def on_saved(labels: list[Label]) -> None:
             self._decided.append((name, labels))
             self.remark = f"{saved}. Refining…"
-            self.on_remark()
+            self.on_progress(None)
+            if any(label.contact is Ruling.TOUCH for label in labels):
+                take = self.take
+                self.on_progress(take.glimpsed([*labels_in(take.result.label_rows), *labels], self.row))
 
         self.desk.decide(name, decision, on_saved)
         self.entry, self.remark = self._nearest(name, decision.frames), saved
