@@ -1,6 +1,6 @@
 """Times the report, every export, the summary, the API and the review, on small inputs and on ten times as much.
 
-    ./run exec python benchmarks/study.py [take] [study] [review] [holistic] [--video FILE] [--folder DIR]
+    ./run exec python benchmarks/study.py [PART ...] [--video FILE] [--folder DIR]
 
 A take is 30 s of the simulated participant, and the long one is that ten times over. A study is 10 or 100 copies of the
 long one. Commands run whole, start-up included. `holistic` compares the video export with MediaPipe Holistic alone,
@@ -29,6 +29,7 @@ from biotuch.offline.refine_options import Options
 from biotuch.study.review.desk import Desk
 from biotuch.study.review.tab import Tab
 from biotuch_io.importers.inputs import Input
+from biotuch_io.results.report import write_report
 from biotuch_io.video import Video
 from viser import __version__ as viser_version
 from websockets.sync.client import connect
@@ -140,6 +141,16 @@ def take(folder, _):
         shutil.rmtree(result / "bedlam")
 
 
+def report(folder, _):
+    """The long take's touches, cut into 1,000 by freeing every few frames."""
+    result = biotuch.load(folder / "out/long")
+    touching = np.flatnonzero(result.contact == 1)
+    result.contact[touching[np.linspace(0, len(touching) - 1, 1000).astype(int)]] = 0
+    page = folder / "many.html"
+    _, cpu_s = timed(write_report, page, "many", result, result.model, result.images())
+    print(f"report of {result.touches.touch.max()} touches: {cpu_s:.0f} s of CPU, {page.stat().st_size / 1e6:.0f} MB")
+
+
 def authors(folder, _):
     """It writes a megabyte for each frame, so it is timed on a tenth as many."""
     result, times = biotuch.load(folder / "out/short"), []
@@ -225,7 +236,7 @@ def holistic(folder, video):
 
 
 def main():
-    parts = {part.__name__: part for part in (take, authors, study, review, holistic)}
+    parts = {part.__name__: part for part in (take, authors, report, study, review, holistic)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts)[:-1], help=", ".join(parts))
     parser.add_argument("--video", type=Path, help="a video for `holistic`, in place of the simulated one")

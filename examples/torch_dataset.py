@@ -11,7 +11,7 @@ import torch
 from torch.utils.data import ConcatDataset, DataLoader, Dataset
 
 TRUSTED = ("refined", "free", "eased")
-"""In the other frames nobody was in view, the sensor was silent, or a contact could not be closed."""
+"""In the other frames nobody was in view, the sensor was silent, a contact was not closed, or a label excludes them."""
 
 
 class Recording(Dataset):

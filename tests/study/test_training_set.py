@@ -98,7 +98,7 @@ def detail_at(rgb, pixel):
 
 def test_every_face_is_blurred_and_a_frame_without_a_placed_one_is_withheld(study, model):
     result = biotuch.load(study / "out/b")
-    result.poses[1], result.joint_doubts[2, result.joint_names.index("head")] = np.nan, Doubt.MISFIT
+    result.poses[1], result.joint_doubts[2, result.joint_names.index("left_eye")] = np.nan, Doubt.MISFIT
     bystander = cv2.resize(cut_out(5)[0][:320, 240:400], (80, 160), interpolation=cv2.INTER_AREA)
     frames = [Frame(frame.stamp_ns, frame.rgb.copy()) for frame, _ in zip(result.images(), range(4), strict=False)]
     for frame in frames:

@@ -87,7 +87,7 @@ def _named_rows(
         if cells[-1].endswith(_END):
             raise BioTuchError(f"line {line}: a quotation mark is opened and never closed")
         is_header_again = list(map(_column_name, cells)) == names
-        if is_header_again or re.match(r"#(?!\d)|```", cells[0]):
+        if is_header_again or re.match(r"#(?!\d|[A-Z]+[!?]$|DIV/0!|N/A$|#+$)|```", cells[0]):
             continue
         if any(cells[len(names) :]):
             raise BioTuchError(

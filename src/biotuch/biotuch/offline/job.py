@@ -16,7 +16,7 @@ from biotuch_io.results.result import POSES, Result, load_result, read_keys
 from biotuch_io.results.touch_table import touch_cells
 
 from biotuch.offline.fingerprints import Fingerprints, fingerprints_of
-from biotuch.offline.guided.correction import corrected, has_labels
+from biotuch.offline.guided.correction import corrected, has_labels, is_made_from
 from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
 from biotuch.offline.guided.shared_shape import Vote, Wearer
 from biotuch.offline.opened import Take
@@ -91,7 +91,7 @@ def _resumed(job: Job, take: Take, labels: list[Label]) -> Result | None:
     if has_labels(result, labels):
         return result
     estimated = load_estimates(job.folder / ESTIMATES)
-    return corrected(result, take.model, estimated, labels) if estimated else None
+    return corrected(result, take.model, estimated, labels) if estimated and is_made_from(result, estimated) else None
 
 
 def _prepared(job: Job, take: Take, prints: Fingerprints) -> Prepared:

@@ -45,7 +45,7 @@ class BlurTuning:
 TUNING = BlurTuning()
 _FACE_ANCHORS = [(4, 1)]
 _IMAGE_UP = np.array([0.0, -1.0])
-_HEAD = JOINT["head"]
+_HEAD = [JOINT[name] for name in ("head", "left_eye", "right_eye")]
 _ON_HEAD = np.array([LANDMARK_VERTICES[name] for name in ("nose", "left_ear", "right_ear")])
 _HANDS = np.column_stack([WRISTS, FINGER_JOINTS])
 _NO_CIRCLES = np.zeros((0, 3))
@@ -75,7 +75,7 @@ def blurred_frames(result: Result, model: BodyModel, frames: Iterable[Frame]) ->
 
 def _head_circle(result: Result, model: BodyModel, row: int, rgb: Array) -> Array | None:
     """Its x, y and radius in the image's pixels, or None if the body does not say where the head is."""
-    flags = Doubt(int(result.joint_doubts[row, _HEAD])) if result.is_labelled else Doubt.UNSEEN
+    flags = Doubt(int(np.bitwise_or.reduce(result.joint_doubts[row, _HEAD]))) if result.is_labelled else Doubt.UNSEEN
     camera = result.camera.resized(*rgb.shape[1::-1])
     is_other_view = camera != result.camera and not camera.calibrated
     if not result.has_body[row] or result.status[row] == Status.OTHER_PERSON or Doubt.MISFIT in flags or is_other_view:

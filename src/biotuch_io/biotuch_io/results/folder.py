@@ -60,7 +60,13 @@ def check_folder(folder: Path, source: str) -> None:
 
 
 def is_complete(folder: Path, with_report: bool) -> bool:
-    return (folder / TOUCHES).exists() and (not with_report or (folder / REPORT).exists())
+    return has_current_table(folder) and (not with_report or (folder / REPORT).exists())
+
+
+def has_current_table(folder: Path) -> bool:
+    """touches.csv is written after poses.npz, so an older one is left from a save that was cut short."""
+    table = folder / TOUCHES
+    return table.exists() and table.stat().st_mtime_ns >= (folder / POSES).stat().st_mtime_ns
 
 
 def save_folder(

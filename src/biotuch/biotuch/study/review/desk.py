@@ -13,10 +13,10 @@ from pathlib import Path
 from biotuch_core.errors import BioTuchError, log, one_line
 from biotuch_io.atomic import sole_writer
 from biotuch_io.importers.inputs import frames_of
-from biotuch_io.results.folder import REPORT, save_folder
+from biotuch_io.results.folder import REPORT, has_current_table, save_folder
 from biotuch_io.results.labels_file import Label, decision_note, labels_in, stored_labels
 from biotuch_io.results.result import POSES, read_keys
-from biotuch_io.results.touch_table import TOUCHES, join_touch_tables, read_touch_table, touch_cells
+from biotuch_io.results.touch_table import TOUCHES, join_touch_tables, read_touch_table, touch_cells, write_touch_table
 
 from biotuch.offline.guided.kept_labels import editing_labels
 from biotuch.study.review.decisions import Decision
@@ -106,6 +106,9 @@ class Desk:
 
     def close(self) -> None:
         """Waits for what is being saved, and then writes again the reports of the takes that have changed."""
+        self.wait_until_saved()
+        for name in self._saves.keys() - self.problems.keys():  # Another program may have saved an older state since.
+            self._list_saved(name)
         self._saver.shutdown()
         for name in sorted(self._had_report - self.problems.keys()):
             take = OpenTake(self._files[name], self._body_model)
@@ -143,12 +146,15 @@ class Desk:
     def _list_saved(self, name: str) -> None:
         file = self._files[name]
         table, keys = file.with_name(TOUCHES), read_keys(file, Outline._fields)
-        is_current = "contact" in keys and table.exists() and table.stat().st_mtime_ns >= file.stat().st_mtime_ns
+        is_current = "contact" in keys and has_current_table(file.parent)
         if is_current and changed_labels(file, Outline(**keys).label_rows) is None:
             with suppress(ValueError):  # A spreadsheet has had its way with the table.
                 self._list(name, entries_of(name, read_touch_table(table), Outline(**keys)))
                 return
-        self.open(name)
+        take = self.open(name)
+        if not (self._is_saving(name) or has_current_table(file.parent)):
+            with sole_writer(file.parent):
+                write_touch_table(table, name, take.result)
 
     def _list_open(self, name: str) -> None:
         result = self._open[name].result

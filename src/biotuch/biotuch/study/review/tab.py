@@ -42,6 +42,8 @@ class Tab:
         self.remark, self.is_error = "", False
         self.on_progress: Callable[[OpenTake | None], None] = lambda _: None
         """While a correction is made, it shows `remark`, and the frame as a take that is given has it."""
+        self.action_count = 0
+        """The page watches it, to tell when an action gets no answer."""
         self.is_playing = False
         self.wants_aim = False
         """Whether the 3D view is to be turned to the contact when it is next drawn."""
@@ -80,6 +82,7 @@ class Tab:
 
     def act(self, action: str) -> None:
         name, *arguments = action.split(" ")
+        self.action_count += 1
         actions: dict[str, Callable[..., None]] = {
             "move": lambda by: self._select_at(self.place + int(by)),
             "select": self._select_named,

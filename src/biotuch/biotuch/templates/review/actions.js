@@ -4,6 +4,12 @@ if (!window.reviewActions) {
   const send = (window.reviewActions = (value) => {
     const uuid = document.getElementById("review-channel")?.dataset.id;
     if (uuid) window.__viserMutable.sendMessage({ type: "GuiUpdateMessage", uuid, updates: { value } });
+    const remark = document.getElementById("remark"); // The server draws it anew after every action.
+    setTimeout(() => {
+      if (!remark?.isConnected || remark.textContent.endsWith("…")) return;
+      remark.textContent = "No answer yet, so the last action is not saved. Is the review still running?";
+      remark.classList.add("error");
+    }, 3000);
   });
   const moves = {
     ArrowLeft: "step -1", ArrowRight: "step 1", "Shift+ArrowLeft": "step -10", "Shift+ArrowRight": "step 10",
