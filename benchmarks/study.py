@@ -211,10 +211,10 @@ def decision(tab, entry, before, action):
     for step in (f"select {entry.first_frame} {entry.take}", *before):
         tab.act(step)
     tab.take.film.photo(tab.row)
-    clocks = [(time.perf_counter(), time.thread_time())]
-    tab.on_progress = lambda take: take and clocks.append((time.perf_counter(), time.thread_time()))
+    clocks = [(time.perf_counter(), time.process_time())]
+    tab.on_progress = lambda take: take and clocks.append((time.perf_counter(), time.process_time()))
     tab.act(action)
-    clocks.append((time.perf_counter(), time.thread_time()))
+    clocks.append((time.perf_counter(), time.process_time()))
     tab.on_progress = lambda _: None
     tab.act("undo")
     tab.desk.wait_until_saved()

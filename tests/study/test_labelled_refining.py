@@ -148,6 +148,20 @@ def test_the_summary_counts_decisions_and_a_prompt_without_its_touch(out, labels
     assert (p1.participant, p1.touches, p1.corrected, p1.excluded, p1.prompts, p1.missed) == ("P1", 2, 1, 1, 4, 1)
 
 
+def test_the_report_links_touches_to_the_plot_and_shows_notes_and_damage_without_a_path(tmp_path, perform):
+    take = tmp_path / "it's here/take"
+    write_folder(take, perform("cheek")[1][:8])
+    (take / "contact.json").write_text("[3, 4, 900]")
+    result = biotuch.refine(take, body_model="open")
+    result.note_time_s, result.notes = np.array([0.1]), np.array(["<b>strap</b>"])
+    result.save(tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text()
+    for words in ('href="#touch-1"', 'id="touch-1"', 'href="#plot-1"', 'id="plot-1"', "&lt;b&gt;strap", "It lasts under"):
+        assert words in page
+    assert "1 of the frames in &#39;contact.json&#39; are beyond" in page
+    assert "s here" not in page
+
+
 def test_guessed_contacts_are_marked_wherever_they_go(out):
     save_result(out / "b/poses.npz", replace(load_result(out / "b"), guessed=True))
     result = biotuch.load(out / "b")
