@@ -1,12 +1,13 @@
-"""The estimator's node: the newest image in, a body estimate out. Images that it has no time for are counted."""
+"""The estimator's node: images in, body estimates out. Images that it has no time for are counted."""
 
 import dataclasses
+import time
 from typing import Any
 
 import numpy as np
 from biotuch_body.settings import BodyModelSettings
 from biotuch_core.camera_info import is_rectified, read_camera_info
-from biotuch_core.messages import CAMERA_FRAME
+from biotuch_core.messages import CAMERA_FRAME, stamp_of
 from biotuch_core.records import Camera, Frame
 from biotuch_core.ros import topics
 from biotuch_core.ros.images import ImageListener, ImageStamps, read_frame
@@ -14,6 +15,7 @@ from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
 from biotuch_core.ros.topics import write
 
+from biotuch_estimator.pace import Pace
 from biotuch_estimator.settings import EstimatorSettings, EstimatorWiring
 
 
@@ -34,11 +36,13 @@ class EstimatorNode(BioTuchNode):
         self._stamps = ImageStamps(self)
         self._is_rectified = is_rectified(self.resolve_topic_name(topics.IMAGE.name))
         self._camera: Camera | None = None
-        self._stale = 0
+        self._waiting: list[Any] = []
+        self._pace = Pace()
+        self._skipped = 0
         self._sees_someone = True
         self._estimates = self.publisher(topics.ESTIMATE)
         self.listen(topics.CAMERA_INFO, self._take_info, steady=False)
-        self._images = ImageListener(self, self._take_image, newest_only=True)
+        self._images = ImageListener(self, self._take_image, newest_only=False)
 
     def problem(self) -> str:
         seen = self._sees_someone
@@ -60,9 +64,24 @@ class EstimatorNode(BioTuchNode):
         self._camera = read_camera_info(message, self._is_rectified)
 
     def _take_image(self, message: Any) -> None:
+        """The first call gathers the images that wait behind its own. If there is no time for all, the newest wins."""
+        self._pace.add_image(stamp_of(message))
+        self._waiting.append(message)
+        if len(self._waiting) > 1:
+            return
+        self._images.listener.take_waiting()
+        waiting, self._waiting = self._waiting, []
+        chosen = waiting if self._pace.can_catch_up else waiting[-1:]
+        self._skipped += len(waiting) - len(chosen)
+        for image in chosen:
+            began_s = time.perf_counter()
+            self._estimate(image)
+            self._pace.add_work((time.perf_counter() - began_s) * self.rate)
+
+    def _estimate(self, message: Any) -> None:
         frame = self._stamps.admit(read_frame(message))
-        self._stale += frame is None
-        self.meter.dropped = self._images.missed + self._stale
+        self._skipped += frame is None
+        self.meter.dropped = self._images.missed + self._skipped
         if frame is None:
             return
         estimate = self._estimator.step(frame, self._camera_for(frame))

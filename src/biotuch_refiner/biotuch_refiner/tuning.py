@@ -377,9 +377,8 @@ class OfflineTuning:
     """A piece this long ends even without a pause."""
 
 
-@dataclass(frozen=True)
-class DoubtTuning:
-    """When a touch or a joint is doubted."""
+class DoubtTuning(NamedTuple):
+    """When a touch or a joint is doubted. It is a NamedTuple so that kernels can take it."""
 
     apart_cost: float = 9.0
     """A touch that scores above this had a hand too far from the skin."""

@@ -77,6 +77,8 @@ def _status(fit: Fit, is_eased: bool, is_closing: bool) -> Status:
 
 def _kept_angles(moment: Moment, angles: Array) -> Array:
     """The fit's angles, less any change too small to matter, and less the shift that another estimate was allowed."""
+    if angles is moment.angles:
+        return angles
     is_changed = np.abs(angles - moment.angles).max(1) > moment.tuning.following.least_change
     is_changed[TRANS] &= moment.is_sighted
     return np.asarray(np.where(is_changed[:, None], angles, moment.angles))

@@ -70,14 +70,16 @@ def as_inputs(
     is_guessed = contacts == "vision"
     contacts = None if is_guessed else contacts
     named = {"--impedance": impedance, "--contacts": contacts, "--camera": camera, "--video": video}
-    companions = [None if path is None else _existing(path, what) for what, path in named.items()]
+    signal_file, list_file, camera_file, video_file = (
+        None if path is None else _existing(path, what) for what, path in named.items()
+    )
     if not paths:
         raise BioTuchError("there is nothing to refine: name at least one input")
     if impedance and (contacts or is_guessed):
         raise BioTuchError("--impedance and --contacts both say when the contacts are: give only one")
     if len(paths) > 1 and (impedance or contacts or video):
         raise BioTuchError("--impedance, --contacts and --video belong to one input: put each file beside its own")
-    return [Input(path, *companions, guesses_contacts=is_guessed) for path in paths]
+    return [Input(path, signal_file, list_file, camera_file, video_file, is_guessed) for path in paths]
 
 
 def as_labels(labels: AnyPath | None, inputs: list["Input"]) -> Path | None:

@@ -62,6 +62,9 @@ class Listener:
     def expect_nothing_yet(self) -> None:
         self._heard_at = time.monotonic()
 
+    def take_waiting(self) -> None:
+        self._subscriber.take_waiting()
+
     def match_publishers(self) -> None:
         self._subscriber.match_publishers()
 

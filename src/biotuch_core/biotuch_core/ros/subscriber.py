@@ -50,7 +50,7 @@ class Subscriber:
             self._subscription = self._subscribe()
 
     def take_waiting(self) -> None:
-        """Calls back with the messages that wait, up to a queue's worth, for a node that no executor spins.
+        """Calls back with the messages that wait, up to a queue's worth.
 
         This is the call that rclpy's executor makes, without its costly wait before each message.
         """

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, NAMES
 from biotuch_body.seen.figure import POINT
-from biotuch_core.records import HANDS, Array, Sightings
+from biotuch_core.records import HANDS, SLOPE_COLUMNS, Array, Sightings
 
 from biotuch_estimator.tracking.landmarks import FACE, FINGERS, POSE, WRIST, Hand, Landmarks, Pose
 
@@ -150,7 +150,7 @@ def sightings_of(landmarks: Landmarks) -> Seen:
         seen[POINT[middle], :2] = pair[:, :2].mean(axis=0)
         seen[POINT[middle], _CONFIDENCE] = pair[:, _CONFIDENCE].min()
     if landmarks.face_px is not None:
-        face = {name: landmarks.face_px[vertices].mean(axis=0) for name, vertices in FACE.items()}
+        face = {name: landmarks.face_px[vertices].sum(axis=0) / len(vertices) for name, vertices in FACE.items()}
         for name, sigma_m in _FACE_SIGMA_M.items():
             seen[POINT[name]] = *face[name][:2], 1.0, 1 / sigma_m
         slopes.append(_face_slopes(face))
@@ -166,7 +166,9 @@ def sightings_of(landmarks: Landmarks) -> Seen:
 
 def _slopes(bones: Array, cosines: Array, weights: Array | float, per_dip: Array | float = 0.0) -> Array:
     """(N,5), as `Sightings` has them."""
-    return np.column_stack([bones, *np.broadcast_arrays(cosines, weights, per_dip)])
+    slopes = np.empty((len(bones), SLOPE_COLUMNS))
+    slopes[:, :2], slopes[:, 2], slopes[:, 3], slopes[:, 4] = bones, cosines, weights, per_dip
+    return slopes
 
 
 def _add_hand(seen: Array, side: str, hand: Hand) -> Array:
