@@ -26,8 +26,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from websockets.sync.server import serve
 
-FPS, FIRST_S, LAST_S = 12, 14.7, 23.6
+FPS, FIRST_S, LAST_S = 15, 15.0, 23.2
 SIZE = {"width": 1280, "height": 720}
+SIMULATION = ("sensor:=sim", "camera:=sim", "image_rate_hz:=15")
 VIEWER = ("viewer:=true", "viewer_port:=0")
 STUDY = ("protocol:=standard", "participant:=S01", "prompt_s:=4.5", "record:=study/S01")
 NEVER_FROZEN = "const later = setTimeout; window.setTimeout = (job, ms) => ms === 2000 || later(job, ms);"
@@ -39,7 +40,7 @@ def live_run():
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
-        Capture("sensor:=sim", "camera:=sim", *VIEWER, *STUDY) as capture,
+        Capture(*SIMULATION, *VIEWER, *STUDY) as capture,
         Probe(capture.namespace, ()) as probe,
     ):
         probe.wait_until_started()

@@ -17,7 +17,7 @@ window.cancelAnimationFrame = clearTimeout;
 """
 SAYS = """([selector, words]) => {
   const element = document.querySelector(selector);
-  return (element.checkVisibility() ? element.innerText : "").includes(words);
+  return (element?.checkVisibility() ? element.innerText : "").includes(words);
 }"""
 MESH_HAS_MOVED = """(metres) => {
   let now;

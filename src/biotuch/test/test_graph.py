@@ -71,6 +71,7 @@ def test_no_two_settings_share_a_name():
         ("capture camera:=missing.mkv", "'missing.mkv' is not there"),
         ("capture body_model:=missing.npz", "'missing.npz' is not there"),
         ("capture contacts:=misspelt.yaml", "with camera:=VIDEO alone"),
+        ("capture sensor:=vision camera_offset_s:=0.2", "leave camera_offset_s at 0"),
         ("capture protocol:=misspelt.yaml", "no row names the columns"),
         ("capture namespace:=a-b", "namespace 'a-b'"),
         ("capture params_file:=misspelt.yaml", "did you mean 'camera_offset_s'"),

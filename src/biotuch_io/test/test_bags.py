@@ -202,3 +202,16 @@ def test_takes_go_inside_a_folder_of_takes_and_a_name_goes_beside_a_bag(tmp_path
     assert new_bag_folder("recordings", "warm-up") == tmp_path / "recordings" / "warm-up"
     assert new_bag_folder(folder, "second") == tmp_path / "study" / "second"
     assert {path.name for path in tmp_path.iterdir()} == {"recordings", "study"}
+
+
+@pytest.mark.parametrize("guessed", [False, True])
+def test_a_bag_says_whether_its_contacts_were_guessed(tmp_path, guessed):
+    bag = BagWriter(tmp_path, {})
+    estimate = write.estimate(BodyEstimate(STAMPS_NS[0], None, Camera.guess(64, 48)))
+    state = write.contact(ContactState(STAMPS_NS[0], Contact.CONTACT, guessed=guessed))
+    for message in (estimate, state):
+        kind = message.__msgtype__
+        bag.write(f"/{kind}", kind, STAMPS_NS[0], bytes(typestore().serialize_cdr(message, kind)))
+    bag.close()
+    source = open_bag(tmp_path)
+    assert (source.guessed, source.track.at(STAMPS_NS[0])) == (guessed, Contact.CONTACT)

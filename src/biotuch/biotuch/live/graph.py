@@ -113,7 +113,7 @@ def capture_graph(arguments: Mapping[str, str], scratch: Path) -> Graph:
     options, values = _resolve(arguments, capture_arguments())
     if "impedance" in values["sensor"]:
         values["sensor"].setdefault("sensor", "file")
-    if values["camera"].get("contacts"):
+    elif values["camera"].get("contacts"):
         values["sensor"].setdefault("sensor", "none")
     sensor, camera = _group(SensorSettings, values["sensor"]), _group(CameraSettings, values["camera"])
     if options.estimator == "topic" and "camera" not in values["camera"]:
@@ -250,8 +250,8 @@ def _check_inputs(sensor: SensorSettings, camera: CameraSettings, values: dict[s
         raise BioTuchError(
             "contacts:=FILE lists a video's frames in place of a sensor: pass it with camera:=VIDEO alone"
         )
-    if camera.contacts and values["refiner"].get("camera_offset_s"):
-        raise BioTuchError("contacts:=FILE is on the video's own clock: leave camera_offset_s at 0")
+    if (camera.contacts or sensor.sensor == "vision") and values["refiner"].get("camera_offset_s"):
+        raise BioTuchError("without a sensor, contacts are on the video's own clock: leave camera_offset_s at 0")
     files = {
         "contacts": camera.contacts,
         "signal": sensor.impedance,

@@ -77,6 +77,7 @@ class Recording:
 
     def finish(self) -> tuple[bool, str]:
         """Closes the bag, and removes one with nothing in it. Returns whether it is kept, and a report."""
+        self._store_losses()
         self.bag.close()
         holdings = self.holdings
         if not holdings.is_worth_keeping:
@@ -92,8 +93,9 @@ class Recording:
             self.bag.update_settings({"start_ns": self._node.schedule.start_ns})
         self._taps.fetch()
         for tap in self._taps:
+            lost = tap.newly_lost()
             if tap is not self._diagnostics:  # many nodes publish those, so their sequence numbers mean nothing
-                self._node.meter.dropped += tap.newly_lost()
+                self._node.meter.dropped += lost
             for received_ns, message in tap.take():
                 if tap is self._diagnostics:
                     self._write_diagnostics(received_ns, message)
@@ -101,15 +103,18 @@ class Recording:
                     self._write_image(received_ns, message)
                 else:
                     self._write(tap.name, tap.topic, received_ns, message)
-        if self.lost:
-            self.bag.update_settings({"lost_messages": self.lost})
         if time.monotonic() - self._flushed > TUNING.flush_s:
             self._flushed = time.monotonic()
+            self._store_losses()
             self.bag.flush()
             self._follow_drivers()
 
     def stop_listening(self) -> None:
         self._taps.close()
+
+    def _store_losses(self) -> None:
+        if self.lost:
+            self.bag.update_settings({"lost_messages": self.lost})
 
     def _open_images(self, topic: topics.Topic) -> Tap:
         """Raw images are read, to be compressed. Compressed ones stay bytes."""
