@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from biotuch_core.messages import stamp_of
 from biotuch_core.records import Contact, Frame, ImpedanceBlock
 from biotuch_core.ros import topics
 from biotuch_core.ros.topics import write
+from biotuch_io.importers.bag_source import open_bag
 from biotuch_io.video import VideoWriter
 from biotuch_sim.virtual_port import VirtualPort
 from graph_checks import ARGUMENTS, CHECKS
@@ -131,6 +133,22 @@ def test_outside_drivers_are_heard_or_told_what_is_wrong_and_an_empty_take_is_no
         probe.wait_until_said("detector", "the QoS of 'probe' does not match")
         body = probe.messages(topics.REFINED)[-1]
         assert (body.header.frame_id, body.contact, body.status) == ("their_camera", Contact.UNKNOWN, "no_person")
+
+
+def test_without_a_sensor_all_that_comes_out_is_marked_as_guessed(tmp_path):
+    *_, touching = open_bag(Path(__file__).parents[1] / "data/bag_format_2").estimates()
+    with Capture("sensor:=vision", *NO_VISION, f"record:={tmp_path}") as capture, Probe(capture.namespace) as probe:
+        probe.wait_until_started()
+        estimates = probe.publisher(topics.ESTIMATE)
+
+        def is_touching_after_a_frame():
+            estimates.publish(write.estimate(replace(touching, stamp_ns=time.time_ns())))
+            return "(guessed)" in capture.output and probe.heard[topics.TOUCH]
+
+        wait_for(is_touching_after_a_frame, "a guessed touch")
+    assert all(message.guessed for topic in (topics.CONTACT, topics.REFINED) for message in probe.messages(topic))
+    assert probe.messages(topics.TOUCH)[0].guessed
+    assert open_bag(tmp_path).guessed
 
 
 def test_with_use_sim_time_the_graph_follows_the_clock_and_a_pause_is_no_silence():
