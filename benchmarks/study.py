@@ -227,8 +227,7 @@ def holistic(folder, video):
         result, filmed = folder / "out" / video.stem, video
         (folder / "none.json").write_text("[]")
         command("refine", video, "--contacts", folder / "none.json", "-o", folder / "out", "--no-report")
-    pairs = [(command("export", result, "--to", "video"), timed(python, "-c", HOLISTIC, filmed)) for _ in range(2)]
-    ours, theirs = np.min(pairs, axis=0)
+    ours, theirs = command("export", result, "--to", "video"), timed(python, "-c", HOLISTIC, filmed)
     print(
         f"video export {ours[0]:.1f} s, Holistic {theirs[0]:.1f} s:",
         "{:.2f} times as fast, and {:.2f} in CPU time".format(*theirs / ours),

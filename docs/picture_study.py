@@ -1,4 +1,4 @@
-"""Makes the pictures of study.md from the results of its simulated study: `./run exec python docs/picture_study.py OUT`.
+"""Makes the pictures of study.md from its simulated study's results: `./run exec python docs/picture_study.py OUT`.
 
 It works on a copy of OUT, in which it makes a few decisions by script, and sums up and exports that.
 """

@@ -156,7 +156,7 @@ def test_the_report_links_touches_to_the_plot_and_shows_notes_and_damage_without
     result.note_time_s, result.notes = np.array([0.1]), np.array(["<b>strap</b>"])
     result.save(tmp_path / "out")
     page = (tmp_path / "out/report.html").read_text()
-    for words in ('href="#touch-1"', 'id="touch-1"', 'href="#plot-1"', 'id="plot-1"', "&lt;b&gt;strap", "It lasts under"):
+    for words in ('href="#touch-1"', 'id="touch-1"', 'href="#plot-1"', 'id="plot-1"', "&lt;b&gt;strap", "lasts under"):
         assert words in page
     assert "1 of the frames in &#39;contact.json&#39; are beyond" in page
     assert "s here" not in page

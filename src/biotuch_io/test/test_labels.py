@@ -25,7 +25,8 @@ from biotuch_core.records import (
 )
 from biotuch_io.exports.forms import FORMS
 from biotuch_io.results.folder import save_folder
-from biotuch_io.results.result import LABEL_KEYS, Result, frame_arrays, load_result, save_result
+from biotuch_io.results.frame_rows import frame_arrays
+from biotuch_io.results.result import LABEL_KEYS, Result, load_result, save_result
 from biotuch_io.results.touch_table import join_touch_tables, touch_table
 from biotuch_io.settings import EXPORT_NAMES
 from hypothesis import given

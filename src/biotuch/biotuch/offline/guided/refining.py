@@ -7,7 +7,8 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_core.errors import log
 from biotuch_core.records import Array, BodyEstimate, Contact, RefinedBody, Status
-from biotuch_io.results.result import LABEL_KEYS, frame_arrays
+from biotuch_io.results.frame_rows import frame_arrays
+from biotuch_io.results.result import LABEL_KEYS
 from biotuch_refiner.live_refiner import Refiner
 from biotuch_refiner.moments import Observation
 from biotuch_refiner.offline_refiner import OfflineRefiner
