@@ -141,3 +141,5 @@ def test_mistakes_cost_nothing_that_was_exported(out, capsys):
     (out / "b/.paths.json").unlink()
     assert "without an image" in refused(capsys, "export", out / "b", "--to", "bedlam")
     assert sorted((out / "b/bedlam").rglob("*")) == before
+    (out / "b/bedlam/weights.ckpt").touch()
+    assert "not empty" in refused(capsys, "export", out / "b", "--to", "bedlam")

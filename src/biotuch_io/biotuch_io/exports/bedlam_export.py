@@ -20,6 +20,7 @@ from biotuch_io.body_labels import gender_of, surface_model_type
 from biotuch_io.exports.bedlam_samples import Pinhole, Skeleton, sample_of
 from biotuch_io.exports.training_frames import KEPT, reasons_to_leave_out
 from biotuch_io.exports.two_cores import in_order
+from biotuch_io.results.folder import is_training_set
 from biotuch_io.results.pages import page_templates
 from biotuch_io.results.patch_arrays import PatchArrays, joined_patches
 from biotuch_io.results.pictures import encoded, images_for
@@ -56,9 +57,9 @@ class _Part:
 
 
 def export_all(folder: Path, members: Iterable[Member], model: BodyModel, settings: TrainingSettings) -> None:
-    """`folder` appears whole or not at all. An earlier training set there is replaced."""
-    if folder.exists() and not (folder / DATA_CARD).is_file() and (folder.is_file() or any(folder.iterdir())):
-        raise BioTuchError(f"'{folder}' is a file, or a folder that is not empty: name a new folder")
+    """`folder` appears whole or not at all. An earlier training set there is replaced, unless files were added."""
+    if folder.exists() and not is_training_set(folder) and (folder.is_file() or any(folder.iterdir())):
+        raise BioTuchError(f"'{folder}' is a file, or is not empty but for a training set: name a new folder")
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial", dir=folder.parent) as name:
@@ -108,7 +109,7 @@ def _part(folder: Path, member: Member, model: BodyModel, settings: TrainingSett
     if not result.is_labelled:
         raise BioTuchError(f"'{name}' records no contact patches or doubts: refine its input again with our method")
     reasons = reasons_to_leave_out(result)
-    is_sampled = result.frame_numbers % settings.every == 0
+    is_sampled = np.arange(len(reasons)) % settings.every == 0
     is_wanted = is_sampled & (reasons == KEPT)
     if is_wanted.sum() > room:
         raise BioTuchError(f"the training set would pass the limit of {MOST_FRAMES:,} frames: raise --every")

@@ -20,6 +20,7 @@ REPORT = "report.html"
 EVALUATION = "evaluation.json"
 EVALUATION_PLOT = "evaluation.png"
 _DERIVED = (TOUCHES, REPORT, EVALUATION, EVALUATION_PLOT, *EXPORT_NAMES.values())
+_IN_TRAINING_SET = {DATA_CARD, "images", "train.npz", "val.npz"}
 FILE_NAMES = (POSES, ESTIMATES, LABELS, REPLACED_LABELS, *_DERIVED)
 
 
@@ -91,6 +92,11 @@ def save_folder(
     return folder / POSES
 
 
+def is_training_set(folder: Path) -> bool:
+    """Whether it holds one of ours and nothing else, so that removing it loses nothing of the user's."""
+    return (folder / DATA_CARD).is_file() and {path.name for path in folder.glob("[!.]*")} <= _IN_TRAINING_SET
+
+
 def _has_other_labels(folder: Path, result: Result) -> bool:
     earlier = read_keys(folder / POSES, ["label_rows"])
     return bool((earlier["label_rows"].tolist() if earlier else []) != result.label_rows.tolist())
@@ -108,7 +114,7 @@ def _remove_derived(folder: Path, result: Result) -> None:
 
 def _is_our_export(path: Path) -> bool:
     is_authors = (path / "output.mp4").is_file() and (path / "results").is_dir()
-    return (is_authors or (path / DATA_CARD).is_file()) and not path.is_symlink()
+    return (is_authors or is_training_set(path)) and not path.is_symlink()
 
 
 def _may_be_same(source: str, other: str) -> bool:
