@@ -81,7 +81,7 @@ class Desk:
     def decide(self, name: str, decision: Decision, on_saved: Callable[[list[Label]], None]) -> None:
         """`on_saved` gets its labels as they are stored, for `undo`, before the take is corrected."""
         take = self.open(name)
-        _ = take.estimated  # A take without them is refused before anything is written.
+        take.check_correctable()
         with editing_labels(take.file.parent) as labels:
             note = decision_note(max((label.decision for label in labels), default=0) + 1, decision.words)
             added = [replace(label, note=note) for label in decision.labels]
@@ -96,7 +96,7 @@ class Desk:
 
     def undo(self, name: str, decided: Sequence[Label]) -> None:
         take = self.open(name)
-        _ = take.estimated
+        take.check_correctable()
         with editing_labels(take.file.parent) as labels:
             labels[:] = [label for label in labels if label not in decided]
         self._apply(name, labels)

@@ -1,6 +1,7 @@
 """One take, loaded for review."""
 
 import copy
+import threading
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -15,6 +16,9 @@ from biotuch_io.results.pictures import Painter
 from biotuch_io.results.result import load_result, model_for
 
 from biotuch.study.review.film import Film
+
+_REFINING = threading.Lock()
+"""A correction waits for the rehearsal, since the two would load the same code at once."""
 
 
 class OpenTake:
@@ -46,7 +50,8 @@ class OpenTake:
     def correct(self, labels: list[Label]) -> None:
         from biotuch.offline.guided.correction import corrected
 
-        self.result = corrected(self.result, self.model, self.estimated, labels)
+        with _REFINING:
+            self.result = corrected(self.result, self.model, self.estimated, labels)
         self.painter = self.painter.of_corrected(self.result)
 
     def glimpsed(self, labels: list[Label], row: int) -> Self:
@@ -56,13 +61,17 @@ class OpenTake:
         if self.result.causal or not self.result.is_labelled:
             return self
         take = copy.copy(self)
-        take.result = glimpsed(self.result, self.model, self.estimated, labels, row)
+        with _REFINING:
+            take.result = glimpsed(self.result, self.model, self.estimated, labels, row)
         take.painter = self.painter.of_corrected(take.result)
         return take
 
     def rehearse(self) -> None:
         """Refines a few frames and drops them, so that the first decision finds the refiner loaded."""
         self.glimpsed([], int((self.result.contact == Contact.CONTACT).argmax()))
+
+    def check_correctable(self) -> None:
+        _ = self.estimated
 
     def refined(self, row: int) -> RefinedBody:
         """A row, as the refiner had given it."""
