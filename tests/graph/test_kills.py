@@ -21,6 +21,8 @@ from biotuch_sim.settings import SimSettings
 from browser import viewer_url
 from disturbances import reading_browser
 from live_graph import SMALL_SIMULATION, Capture, Probe, SharedGraph, wait_for
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.parameter import Parameter
 
 
 def bodies_flow(probe):
@@ -77,8 +79,10 @@ class TestKills:
         no_touch_was_invented(probe)
 
     @pytest.mark.parametrize("fault", ["the camera stops", "the refiner is killed"])
-    def test_a_touch_that_is_cut_short_still_ends(self, running, fault):
+    def test_a_touch_that_is_cut_short_still_ends_and_an_offset_that_was_set_is_kept(self, running, fault):
         capture, probe = running
+        offset = Parameter("camera_offset_s", value=0.001).to_parameter_msg()
+        assert probe.call(SetParameters, "refiner/set_parameters", parameters=[offset]).results[0].successful
         (began,) = probe.wait_for_new(topics.TOUCH, lambda event: event.began)
         with capture.frozen("estimator"):
             if fault == "the refiner is killed":
@@ -87,6 +91,8 @@ class TestKills:
         ended = probe.messages(topics.TOUCH)[-1]
         assert ended.touch.hand == began.touch.hand
         assert 0 <= stamp_of(ended) - stamp_of(began) < 2 * NS_PER_S
+        (kept,) = probe.call(GetParameters, "refiner/get_parameters", names=["camera_offset_s"]).values
+        assert kept.double_value == 0.001
 
     def test_a_viewer_that_has_restarted_lists_the_touches_from_before(self, running):
         capture, probe = running

@@ -79,6 +79,8 @@ def test_a_planned_graph_reaches_launch_whole_and_a_mistake_as_one_line(monkeypa
     assert graph_from_json(capsys.readouterr().out) == graph_of(record="010")
     monkeypatch.setattr(sys, "argv", ["plan_graph", "replay", "scratch", '{"bag": "missing"}'])
     assert (main(), capsys.readouterr().out) == (2, "bag 'missing' is not there\n")
+    monkeypatch.setattr("biotuch.live.planning.find_spec", lambda name: name != "mcap")
+    assert (main(), "which lacks mcap: remove build/" in capsys.readouterr().out) == (2, True)
 
 
 def test_launch_refuses_a_misspelt_argument_but_not_those_of_a_file_that_includes_ours(caplog):
