@@ -29,6 +29,7 @@ class SimNode(BioTuchNode):
         wiring, self._settings = declare_settings(self, SimWiring), declare_settings(self, SimSettings)
         model_path = declare_settings(self, BodyModelSettings).body_model
         self._script = Script(self._settings, wiring.is_prompted)
+        self._prompted_ns = 0
         self.listen(topics.PROMPT, self._take_prompt, steady=False)
         if wiring.images:
             participant = Participant(load_body_model(model_path or None), self._settings, self._script)
@@ -40,8 +41,9 @@ class SimNode(BioTuchNode):
 
     def _take_prompt(self, message: Any) -> None:
         """One that comes before the schedule is passed over: it is from before the start, or before a restart."""
-        if self.schedule:
-            self._script.cue(message.number, (stamp_of(message) - self.schedule.start_ns) / NS_PER_S)
+        if self.schedule and stamp_of(message) != self._prompted_ns:  # a prompter that restarts says it again
+            self._prompted_ns = stamp_of(message)
+            self._script.cue(message.number, (self._prompted_ns - self.schedule.start_ns) / NS_PER_S)
 
     def _film(self, participant: Participant, studio: Studio, images: ImagePublisher) -> None:
         if not (schedule := self.wait_for_schedule()):
