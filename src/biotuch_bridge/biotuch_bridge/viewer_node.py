@@ -21,7 +21,7 @@ from biotuch_core.ros.touch_journal import TouchJournal
 from biotuch_core.words import clock
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from biotuch_bridge.ros.desk import Desk
+from biotuch_bridge.ros.operating import Desk
 from biotuch_bridge.settings import ViewerSettings
 from biotuch_bridge.view import captions
 from biotuch_bridge.view.boards import Health, HealthBoard
