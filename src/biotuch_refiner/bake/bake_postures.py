@@ -45,9 +45,10 @@ POSTURES = {
     "both_cheeks": ("head", "head"),
     "chin_rest": ("head", "grip"),
     "raised_palms": (None, None, "hand"),
+    "behind": (None, None, "hand"),
 }
 """For each gesture, the family that the leading hand touches, the other hand's, and `hand` if they touch each other."""
-SYMMETRIC = ("cover_face", "both_cheeks", "raised_palms")
+SYMMETRIC = ("cover_face", "both_cheeks", "raised_palms", "behind")
 """These are one posture whichever hand leads."""
 DECOYS = ("raised_palms",)
 """These are saved without their links. They only keep the others from being recognised where they should not be."""
@@ -110,9 +111,9 @@ def relaxed(poser, angles, hypothesis):
 
 def samples(model, people, tries):
     """For each hypothesis, a row for each clean pose: its points, and then its angles."""
-    random = np.random.default_rng(0)
     found = {}
     for person in range(people):
+        random = np.random.default_rng(person)
         betas = drawn_betas(model, SimSettings(seed=10_000 + person, build="varied"), random)
         poser = Poser(model, betas, seated=False)
         poser.rest[JOINT["head"], 1] = np.radians(random.normal(0, HEAD_TURN_SIGMA_DEG))

@@ -215,6 +215,8 @@ class PostureTuning:
     """The further error of a hand of crossed arms, as its confidence falls to nothing."""
     sure_confidence: float = 0.85
     """A hand with this much confidence has nothing added."""
+    behind_sigma_m: float = 0.12
+    """The further error of each hand, if both are hidden behind the back."""
     chest_sigma_m: float = 0.03
     """The error of the chest's place."""
     matching_depth_sigma_m: float = 0.06
@@ -367,6 +369,8 @@ class OfflineTuning:
     """How many frames on either side of a buried arm may move with it."""
     settle_sigma_rad: float = 0.03
     """How closely the fitted pose is kept while the last millimetres of its contacts are closed."""
+    settle_grip_sigma_rad: float = 0.08
+    """The same for an arm that grips the other, whose forearm should come to rest too."""
     settle_finger_sigma_rad: float = 0.1
     """The same for the fingers, which should give way before the arm does."""
     frames_ahead: int = 400
@@ -402,11 +406,11 @@ class DoubtTuning(NamedTuple):
 
 @dataclass(frozen=True)
 class GuessTuning:
-    """How contact is guessed with no sensor. The values were chosen on the simulator."""
+    """How contact is guessed with no sensor. The values were chosen on simulated and real people."""
 
-    family_costs: FamilyCosts = field(default_factory=lambda: FamilyCosts(0.0, 0.0, 1.0, 1.0))
+    family_costs: FamilyCosts = field(default_factory=lambda: FamilyCosts(head=0.0, hand=0.0, arm=1.0, trunk=1.0))
     """What each family adds to the rough cost of a touch."""
-    posture_cost: float = 2.0
+    posture_cost: float = 1.0
     """What stands for the rough cost when the arms are recognised as a posture."""
     speed_sigma_m_s: float = 0.25
     """How fast a hand moves over what it touches."""
@@ -414,9 +418,9 @@ class GuessTuning:
     """The time constant with which the cost and the velocities are smoothed."""
     worst_cost: float = 15.0
     """The most that one frame counts."""
-    beginning_cost: float = 5.0
+    beginning_cost: float = 3.0
     """A touch begins when the cost falls below this."""
-    ending_cost: float = 8.0
+    ending_cost: float = 6.0
     """It ends when the cost rises above this."""
     least_beta_change: float = 0.3
     """The estimate's shape is taken on when a beta is this far from the one in use."""

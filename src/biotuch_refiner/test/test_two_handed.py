@@ -74,6 +74,23 @@ def test_hands_that_float_before_the_face_come_to_touch_it_and_each_other(model,
         assert truths[frame].contacts <= {(patch.side, patch.part, patch.region) for patch in results[frame].patches}
 
 
+@both_ways
+def test_hidden_hands_that_were_put_in_front_come_together_behind_the_back(model, perform, causal):
+    truths, observations = perform("behind", framing="whole")
+    frames = np.flatnonzero([truth.contact for truth in truths])[5:11]
+    guesses = []
+    for frame in frames:
+        estimate, contact = observations[frame]
+        keypoints = estimate.keypoints.copy()
+        keypoints[HAND_KEYPOINTS, 2], keypoints[[KEYPOINT["left_wrist"], KEYPOINT["right_wrist"]], 2] = 0, 0.25
+        guess = sticking_out(model, sticking_out(model, replace(estimate, keypoints=keypoints), 0), 0)
+        guesses.append((guess, contact))
+    result = refine(model, guesses, causal)[-1]
+    assert [touch.region for touch in result.touches] == ["hand", "hand"]
+    errors_m = arm_joints(model, result.body) - arm_joints(model, truths[frames[-1]].body)
+    assert np.linalg.norm(errors_m, axis=1).mean() < 0.08
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("turn_deg", [0.0, 60.0])
 def test_each_posture_is_recognised_and_no_other_gesture_is_taken_for_one(model, turn_deg):

@@ -130,12 +130,13 @@ def close(
     """
     shape, free, prior, terms = problem
     angles = start
+    settles_grip = tuning.settles and any(goal.grips for goal in goals)
     for done in range(rounds + 1):
         posed = surface.pose(angles, shape)
         surveys = [_survey(posed, surface, goal, done, tuning) for goal in goals]
         firm = [survey for survey, goal in zip(surveys, goals, strict=True) if not goal.is_loose]
         misses_m = _misses_m(firm, tuning)
-        owes_a_round = done == 0 and (len(terms) or max(_misses_m(surveys, tuning)) > 0)
+        owes_a_round = done == 0 and (len(terms) or settles_grip or max(_misses_m(surveys, tuning)) > 0)
         if done == rounds or (max(misses_m) <= 0 and not owes_a_round):
             break
         tied = held(prior, angles, tuning.hold_per_rad * max(done - 1, 0))

@@ -75,6 +75,11 @@ class Posture(NamedTuple):
         """Whether each hand grips the other arm."""
         return [link.family for link in self.hypothesis.links] == ["grip", "grip"]
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether the hands are behind the back."""
+        return all(self.mean_points.reshape(-1, 3)[wrist, 2] < 0 for wrist, _ in _ON_HANDS)
+
 
 def posture_riders(rest_joints: Array, keypoints: Riders) -> Riders:
     """The points that describe a posture. `chest` is midway between the shoulders when the collars are at rest."""
@@ -109,6 +114,7 @@ def recognised(evidence: Evidence, expected: Expected = ANYTHING) -> dict[Hypoth
     costs = {}
     for posture in _postures().values():
         is_possible = agrees(posture.hypothesis, expected) or not (expected.is_binding and posture.hypothesis.links)
+        is_possible &= _may_be_behind(evidence) or not posture.is_behind
         is_asked_for = names_both_hands(expected) and agrees(posture.hypothesis, expected)
         most_misfit = tuning.most_expected_misfit if is_asked_for else tuning.most_misfit
         if is_possible and (misfit := seen.misfit(posture)) < most_misfit:
@@ -179,11 +185,12 @@ class _Seen:
         anywhere = np.diag(across_m**2) + tuning.chest_sigma_m**2
         noise = np.einsum("pq,pa,qb->paqb", in_depth, rays, rays) + np.einsum("pq,ab->paqb", anywhere, np.eye(3))
         self._noise = noise.reshape(rays.size, rays.size) / self.length_m**2
-        self._tucked_noise = self._noise + np.diag(_tucked_sigmas_m(evidence).repeat(3) ** 2) / self.length_m**2
+        self._evidence = evidence
 
     def _covariance(self, posture: Posture) -> Array:
         """Of the points as they are seen, if the arms are in this posture."""
-        return np.asarray(posture.covariance + (self._tucked_noise if posture.is_crossed else self._noise))
+        hidden_sigmas = _hidden_sigmas_m(self._evidence, posture).repeat(3) / self.length_m
+        return np.asarray(posture.covariance + self._noise + np.diag(hidden_sigmas**2))
 
     def surprise(self, posture: Posture) -> Array:
         """How far the points are from the posture's mean, divided by the covariance that it and the errors give."""
@@ -198,15 +205,23 @@ class _Seen:
         return float(np.linalg.slogdet(self._covariance(posture))[1] - np.linalg.slogdet(self._noise)[1])
 
 
-def _tucked_sigmas_m(evidence: Evidence) -> Array:
-    """(P,): the further error of each point, if one hand is tucked under the other arm and its place is a guess.
+def _may_be_behind(evidence: Evidence) -> bool:
+    """Whether the person faces the camera with both hands hidden. One is faintly seen, so they are in the image."""
+    faces_camera = evidence.chain.glob_rotmats[_CHEST][:, 2] @ evidence.view_axes[0, 2] < 0
+    return bool(faces_camera and 0 < evidence.seen.max() <= evidence.tuning.evidence.seen_confidence)
 
-    That hand is the less sure of the two. It is faintly seen, which a hand outside the image is not.
+
+def _hidden_sigmas_m(evidence: Evidence, posture: Posture) -> Array:
+    """(P,): the further error of each point of a hand that this posture hides, so that its place is a guess.
+
+    Crossed arms may hide the less sure hand. It is faintly seen, which a hand outside the image is not.
     """
     tuning = evidence.tuning.postures
     sigmas_m = np.zeros(len(_POINT_NAMES))
     hand = int(evidence.seen.argmin())
-    if evidence.seen[hand] > 0 and evidence.is_seen(1 - hand):
+    if posture.is_behind:
+        sigmas_m[np.ravel(_ON_HANDS)] = tuning.behind_sigma_m
+    elif posture.is_crossed and evidence.seen[hand] > 0 and evidence.is_seen(1 - hand):
         sigmas_m[_ON_HANDS[hand]] = tuning.hidden_sigma_m * max(1 - evidence.seen[hand] / tuning.sure_confidence, 0)
     return sigmas_m
 

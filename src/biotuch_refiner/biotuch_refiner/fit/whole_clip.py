@@ -1,6 +1,7 @@
 """The objective over many frames at once."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -113,10 +114,13 @@ def settled(surface: Surface, solved: Solved, last: Fit | None) -> Fit:
         return untouched or _measured(surface, moment, angles)
     tuning = moment.tuning
     free = widened(arm_unknowns(arms_of(hypothesis)), angles, ())
-    stay = Prior(angles, np.full_like(angles, 1 / tuning.offline.settle_sigma_rad))
+    goals = all_goals_of(hypothesis)
+    grips = any(goal.grips for goal in goals)
+    sigma_rad = tuning.offline.settle_grip_sigma_rad if grips else tuning.offline.settle_sigma_rad
+    stay = Prior(angles, np.full_like(angles, 1 / sigma_rad))
     stay.weight[FINGER_JOINTS] = 1 / tuning.offline.settle_finger_sigma_rad
     problem = Problem(moment.person.shape, free, stay, join())
-    closure = close(surface, angles, problem, all_goals_of(hypothesis), tuning=tuning.settling)
+    closure = close(surface, angles, problem, goals, tuning=replace(tuning.settling, settles=grips))
     if is_closed(closure, hypothesis, tuning.following):
         return Fit(moment, hypothesis, closure)
     return follow(surface, moment, aim, last) or _measured(surface, moment, angles)
