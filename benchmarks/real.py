@@ -44,13 +44,13 @@ def mediapipe_points(video):
     return np.array([tracker.step(frame).pose.points_m[rows] for frame in read_video(video)])
 
 
-def methods(clip, body_model, no_contacts):
+def methods(clip, body_model, no_contacts, ours, guessed):
     """Each method's name and points."""
-    ours = biotuch.refine(clip, body_model=body_model)
     yield "MediaPipe's 3D joints", mediapipe_points(clip / "video.avi")
     yield "our estimate", points_of(ours, refined=False)
     yield "paper", points_of(biotuch.refine(clip, body_model=body_model, method="paper"))
     yield "ours, no contacts", points_of(biotuch.refine(clip, body_model=body_model, contacts=no_contacts))
+    yield "ours, guessed contacts", points_of(guessed)
     yield "ours, causal", points_of(biotuch.refine(clip, body_model=body_model, causal=True))
     yield "ours", points_of(ours)
 
@@ -80,17 +80,26 @@ def main():
     parser.add_argument("--body-model")
     options = parser.parse_args()
     found = defaultdict(lambda: defaultdict(list))
+    labelled, guesses = [], []
     with tempfile.TemporaryDirectory() as scratch:
         no_contacts = Path(scratch) / "contact.json"
         no_contacts.write_text("[]")
         for path in sorted((options.folder / "reference").glob("*.npz")):
             truth = np.load(path)
             reference = truth["joints_m"][:, [list(truth["names"]).index(name) for name in REFERENCE_NAMES]]
-            for method, points in methods(options.folder / "clips" / path.stem, options.body_model, no_contacts):
+            clip = options.folder / "clips" / path.stem
+            ours = biotuch.refine(clip, body_model=options.body_model)
+            guessed = biotuch.refine(clip, body_model=options.body_model, contacts="vision")
+            labelled.extend(ours.contact == 1)
+            guesses.extend(guessed.contact == 1)
+            for method, points in methods(clip, options.body_model, no_contacts, ours, guessed):
                 for metric, errors in errors_m(points, reference, json.loads(str(truth["touches"]))):
                     found[method][metric].extend(1000 * errors.ravel())
     means = {method: {name: np.mean(values) for name, values in row.items()} for method, row in found.items()}
     print(table_text(means, 1))
+    is_touching, is_right = np.array(labelled), np.equal(labelled, guesses)
+    sensitivity, specificity = is_right[is_touching].mean(), is_right[~is_touching].mean()
+    print(f"guessed contacts: sensitivity {sensitivity:.3f}, specificity {specificity:.3f}")
 
 
 if __name__ == "__main__":
