@@ -18,7 +18,7 @@ from biotuch_body.projection import project
 from biotuch_body.render.overlay import SEE_THROUGH, draw_overlay
 from biotuch_body.render.raster import camera_looking, draw_mesh, vertex_normals
 from biotuch_core.colours import AFTER, BEFORE, TOUCH
-from biotuch_core.records import HANDS, NS_PER_S, TOUCHING_PARTS, Array, Body, Camera, Frame
+from biotuch_core.records import NS_PER_S, TOUCHING_PARTS, Array, Body, Camera, Frame
 from scipy.spatial.transform import Rotation
 
 from biotuch_io.results.result import Result
@@ -46,8 +46,8 @@ class Framing:
     """A side view is centred this far in front of the chest, where hands usually are."""
     steadying_s: float = 0.5
     """The width (sigma) over which the zoom's path is smoothed."""
-    behind_cosine: float = 0.5
-    """Touched skin that faces away from the camera by more than this is shown from behind."""
+    frontal_pull: float = 0.35
+    """Touched skin is seen against its mean normal, plus this much of the camera's own direction."""
     levelling_frames: int = 100
     """How many frames tell which way is up."""
 
@@ -128,16 +128,11 @@ class Painter:
         """The skin that is touched, marked, without the hands and forearms that hide it. None if there is no patch."""
         if not (self._result.is_labelled and (labels := self._result.vertex_labels(row, self._model)).any()):
             return None
-        touched = self._result.touched[row]
-        is_hidden = touched != ""
-        if np.isin(touched, TOUCHING_PARTS).all():  # Each lies on the other, so only the nearer one goes.
-            depths_m = self._model.chain(self._result.body(row)).joints[WRISTS, 2]
-            is_hidden = np.arange(len(HANDS)) == depths_m.argmin()
-        is_shown = ~np.isin(self._model.owners, _LOWER_ARMS[is_hidden])
+        is_shown = self._without_cover(row)
         normals = vertex_normals(vertices, self._model.faces)[labels & is_shown]
-        is_behind = normals[:, 2].sum() > FRAMING.behind_cosine * len(normals)
+        ahead = (0, 0, FRAMING.frontal_pull) - normals.sum(0) * (1, 0, 1) / max(len(normals), 1)
+        ahead /= max(np.linalg.norm(ahead), 1e-9)
         middle, height_m = self._around_touches(row)
-        ahead = np.array([0, 0, -1.0 if is_behind else 1.0])
         camera, seen = camera_looking(middle, ahead, height_m, size, self.level_from_optical)
         picture, faces = _blank(size), self._model.faces
         colours = np.where(labels[:, None], TOUCH, AFTER)
@@ -173,6 +168,16 @@ class Painter:
         return cv2.GaussianBlur(
             filled, (1, 0), 1, sigmaY=FRAMING.steadying_s * result.fps, borderType=cv2.BORDER_REPLICATE
         )
+
+    def _without_cover(self, row: int) -> Array:
+        """(V,) bool: all the vertices but those that would hide the touched skin."""
+        touched, owners = self._result.touched[row], self._model.owners
+        if not np.isin(touched, TOUCHING_PARTS).all():
+            return ~np.isin(owners, _LOWER_ARMS[touched != ""])
+        depths_m = self._model.chain(self._result.body(row)).joints[:, 2]
+        nearer, further = depths_m[WRISTS].argsort()  # Each lies on the other, so only one goes.
+        is_behind_body = depths_m[WRISTS[further]] > depths_m[ROOT]
+        return np.isin(owners, _LOWER_ARMS[further]) if is_behind_body else ~np.isin(owners, _LOWER_ARMS[nearer])
 
     def _around_touches(self, row: int) -> tuple[Array, float]:
         """The middle and the height of a close-up."""
