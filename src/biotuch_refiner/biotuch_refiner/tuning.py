@@ -355,11 +355,11 @@ class OfflineTuning:
     """A touch is followed in steps at least this long, to give the fit of the clip its start."""
     posture_carried_s: float = 0.09
     """The same for a posture, of which several variants are followed."""
-    rounds: int = 3
+    rounds: int = 4
     """The most steps that are taken over all the frames."""
     stale_rad: float = 0.04
     """A frame's skin is measured again once any of its angles has changed by this much."""
-    damping: float = 5.0
+    damping: float = 8.0
     """What is added to the Hessian's diagonal for each of those steps."""
     window_frames: int = 300
     """How many frames are solved together."""

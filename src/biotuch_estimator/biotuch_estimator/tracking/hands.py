@@ -30,8 +30,8 @@ class HandTuning:
     """How often a hand is looked for while it is fast."""
     moving_period_s: float = 1 / 30
     """How often one is that moves more slowly."""
-    raised_period_s: float = 2 / 30
-    """How often one is that is raised and still."""
+    still_period_s: float = 2 / 30
+    """How often one is that is still, and raised or next to the other."""
     grace_share: float = 0.4
     """A look may come this share of its period late, if another network has run on the frame."""
     eager_s: float = 0.25
@@ -209,8 +209,8 @@ class HandTracker:
             return TUNING.fast_period_s
         if is_busy:
             return TUNING.moving_period_s
-        is_raised = track.hand and track.is_raised(pose, palm_px)
-        return min(TUNING.raised_period_s, self._idle_period_s) if is_raised else self._idle_period_s
+        is_in_use = self._beside(track, pose, palm_px) or (track.hand and track.is_raised(pose, palm_px))
+        return min(TUNING.still_period_s, self._idle_period_s) if is_in_use else self._idle_period_s
 
     def _find(self, rgb: Array, track: _Track, pose: Pose, palm_px: float) -> Hand | None:
         """The track's hand, from the first crop that shows it."""
