@@ -1,5 +1,6 @@
 """The MFIA's output: nothing unverified is ever live, and it comes on only when the operator asks."""
 
+import os
 import threading
 from types import SimpleNamespace
 from unittest import mock
@@ -356,3 +357,15 @@ def test_whatever_happens_nothing_unverified_is_live_and_no_start_is_unasked(ser
     assert server.is_live != bool(driver.held_because)
     driver.close()
     assert (server.is_live, server.hazards) == (False, [])
+
+
+@pytest.mark.parametrize(("network", "expected"), [("", ("LOCALHOST", "")), ("environment", ("SUBNET", "lab:11811"))])
+def test_the_switch_looks_for_the_graph_where_its_nodes_are(network, expected):
+    rclpy = pytest.importorskip("rclpy")
+    from biotuch_sensor.ros.mfia_switch import call_switch
+
+    shell = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_DISCOVERY_SERVER": "lab:11811"}
+    with mock.patch.dict(os.environ, shell, clear=True), mock.patch.object(rclpy, "init", side_effect=RuntimeError):
+        with pytest.raises(BioTuchError, match="a node cannot start"):
+            call_switch("/biotuch", False, network)
+        assert tuple(os.environ[name] for name in shell) == expected

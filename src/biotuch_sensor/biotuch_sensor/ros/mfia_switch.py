@@ -8,6 +8,7 @@ from typing import Any
 import rclpy
 from biotuch_core.errors import BioTuchError
 from biotuch_core.frame_names import DEFAULT_NAMESPACE
+from biotuch_core.live.network import network_environment
 from biotuch_core.ros.node import BioTuchNode
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool
@@ -73,8 +74,12 @@ def serve_switch(node: BioTuchNode, mfia: Mfia, tuning: SwitchTuning = TUNING) -
     node.create_service(SetBool, SERVICE, switch)
 
 
-def call_switch(namespace: str, on: bool) -> str:
-    """Returns the sensor's answer, or raises it if the output was not switched."""
+def call_switch(namespace: str, on: bool, network: str = "") -> str:
+    """Returns the sensor's answer, or raises it if the output was not switched.
+
+    It looks for the graph as the graph's own nodes look for each other, so by default on this machine alone.
+    """
+    os.environ.update(network_environment(os.environ, network))
     try:
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         node = rclpy.create_node(f"mfia_switch_{os.getpid()}", namespace=namespace)
@@ -85,8 +90,8 @@ def call_switch(namespace: str, on: bool) -> str:
         client = node.create_client(SetBool, SERVICE)
         if not client.wait_for_service(TUNING.discovery_s):
             raise BioTuchError(
-                f"no capture with sensor:=mfia runs in {namespace}: start one, or match its namespace:= "
-                "and ROS_DOMAIN_ID. Without one, switch the output in LabOne"
+                f"no capture with sensor:=mfia runs in {namespace}: start one, or match its namespace:=, "
+                "network:= and ROS_DOMAIN_ID. Without one, switch the output in LabOne"
             )
         future = client.call_async(SetBool.Request(data=on))
         rclpy.spin_until_future_complete(node, future, timeout_sec=TUNING.discovery_s + TUNING.switching_s)

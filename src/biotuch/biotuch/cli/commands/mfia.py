@@ -15,7 +15,7 @@ from biotuch_core.settings import unknown_name
 from biotuch.cli.options import add_assignments, read_assignments
 from biotuch.settings import GraphSettings
 
-_ARGUMENTS = {"namespace": GraphSettings.describe()["namespace"]}
+_ARGUMENTS = {name: GraphSettings.describe()[name] for name in ("namespace", "network")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +33,5 @@ def run(args: argparse.Namespace) -> int:
         from biotuch_sensor.ros.mfia_switch import call_switch
     except ImportError:
         raise BioTuchError("this needs ROS 2: use ./run from a checkout, or source the capture's workspace") from None
-    print(call_switch(namespace, args.state == "on"))
+    print(call_switch(namespace, args.state == "on", arguments.get("network", "")))
     return 0
