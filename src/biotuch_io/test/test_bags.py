@@ -215,3 +215,12 @@ def test_a_bag_says_whether_its_contacts_were_guessed(tmp_path, guessed):
     bag.close()
     source = open_bag(tmp_path)
     assert (source.guessed, source.track.at(STAMPS_NS[0])) == (guessed, Contact.CONTACT)
+
+
+def test_the_count_of_lost_messages_outlives_the_recorder_and_is_warned_of(tmp_path, caplog):
+    record(tmp_path / "bag", session(STAMPS_NS[:10]), {"lost_messages": 7})
+    restarted = BagWriter(tmp_path / "bag", {})
+    restarted.close()
+    assert restarted.lost_before == 7
+    open_bag(tmp_path / "bag")
+    assert "7 messages were lost" in caplog.text

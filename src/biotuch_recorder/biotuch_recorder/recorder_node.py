@@ -97,7 +97,9 @@ class RecorderNode(BioTuchNode):
 
         if self._recording:
             raise BioTuchError(f"already recording to {self._bag}: stop that first")
-        wanted = f"{folder}/" if folder and name else folder or self._settings.record or TAKES_FOLDER
+        wanted = folder or self._settings.record or TAKES_FOLDER
+        if folder and name:
+            wanted += "/"  # a request that gives both means the named take to go inside the folder
         participant = re.sub(r"[^\w-]", "", self._graph_settings.get("participant", ""))
         try:
             self._open(new_bag_folder(wanted, name, prefix=participant and f"{participant}_"))

@@ -17,6 +17,8 @@ from biotuch_io.bags import migration
 from biotuch_io.bags.bag_storage import McapFile, SqliteFile, Stored
 
 FORMAT_VERSION = 2
+LOST_MESSAGES = "lost_messages"
+"""The setting under which our recorder counts the messages that did not reach the bag."""
 RAW_IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"

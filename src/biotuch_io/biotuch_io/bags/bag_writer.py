@@ -16,7 +16,7 @@ from biotuch_core.records import NS_PER_S
 from mcap.writer import CompressionType, Writer
 
 from biotuch_io.atomic import atomic_path
-from biotuch_io.bags.bag import COMPRESSED_IMAGE, FORMAT_VERSION, is_bag, typestore
+from biotuch_io.bags.bag import COMPRESSED_IMAGE, FORMAT_VERSION, LOST_MESSAGES, is_bag, typestore
 from biotuch_io.bags.bag_storage import METADATA_NAME
 
 FILE_SPAN_NS = 300 * NS_PER_S
@@ -64,9 +64,12 @@ class BagWriter:
 
     def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
         self.folder = folder
-        self._settings = dict(settings)
         earlier = folder / _METADATA_FILE
         said = yaml.safe_load(earlier.read_bytes())[_METADATA_KEY] if earlier.exists() else {}
+        earlier_settings = json.loads(said.get("custom_data", {}).get(f"{METADATA_NAME}_settings", "{}"))
+        self.lost_before = int(earlier_settings.get(LOST_MESSAGES, 0))
+        """How many messages the bag's earlier writers had counted as lost."""
+        self._settings = earlier_settings | dict(settings)
         self._files: list[dict[str, Any]] = said.get("files", [])
         self._topics = {entry["topic_metadata"]["name"]: entry for entry in said.get("topics_with_message_count", [])}
         self._held: list[tuple[int, str, str, bytes]] = []

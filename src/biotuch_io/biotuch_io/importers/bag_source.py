@@ -17,7 +17,7 @@ from biotuch_core.messages import read_contact, read_estimate, read_impedance, r
 from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Contact, ContactState, Frame, ImpedanceBlock, Prompt
 from biotuch_core.signals import BLOCK_NS, GAP_NS, ContactTrack, Signal
 
-from biotuch_io.bags.bag import CAMERA_INFO, CONTACT, ESTIMATE, IMPEDANCE, NOTE, PROMPT, REFINED, Bag
+from biotuch_io.bags.bag import CAMERA_INFO, CONTACT, ESTIMATE, IMPEDANCE, LOST_MESSAGES, NOTE, PROMPT, REFINED, Bag
 from biotuch_io.bags.stamp_steps import Mended, Stamped, StampSteps, beside_signal
 from biotuch_io.calibration import read_calibration
 from biotuch_io.importers.source import Source
@@ -38,6 +38,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 def open_bag(path: Path, topics: str = "", calibration: Path | None = None) -> Source:
     """With a `calibration`, the bag's images are estimated anew: its own estimates were for another camera."""
     bag = Bag(path, topics)
+    if lost := bag.settings.get(LOST_MESSAGES):
+        log.warning("'%s': %s messages were lost while it was recorded, so frames or signal may be missing", path, lost)
     records = _records(bag)
     first_inputs = [records[kind][0].value for kind in (ESTIMATE, IMPEDANCE, CONTACT) if records[kind]]
     source = Source(

@@ -15,6 +15,7 @@ from biotuch_core.ros import topics
 from biotuch_core.ros.images import published_image_topic, read_frame
 from biotuch_core.ros.node import BioTuchNode
 from biotuch_core.ros.tap import Tap, Taps
+from biotuch_io.bags.bag import LOST_MESSAGES
 from biotuch_io.bags.bag_writer import BagWriter
 from rclpy.serialization import serialize_message
 
@@ -27,10 +28,10 @@ class RecordingTuning:
     """Between flushes of the bag. A recorder that is killed loses what came since the last one."""
     depth: int = 1000
     """How many messages of one topic may wait while the disk or the processor is busy."""
-    first_messages_s: float = 1.0
-    """How long a new recording is given to hear the others, before it is said to lack anything."""
     image_depth: int = 60
     """The same for images, which are far larger."""
+    first_messages_s: float = 1.0
+    """How long a new recording is given to hear the others, before it is said to lack anything."""
 
 
 TUNING = RecordingTuning()
@@ -68,8 +69,8 @@ class Recording:
 
     @property
     def lost(self) -> int:
-        """How many messages did not reach the bag."""
-        return self._node.meter.dropped - self._dropped_before
+        """How many messages did not reach the bag, before a restart of the recorder too."""
+        return self.bag.lost_before + self._node.meter.dropped - self._dropped_before
 
     def problems(self) -> list[str]:
         is_settled = time.monotonic() - self._opened > TUNING.first_messages_s
@@ -114,7 +115,7 @@ class Recording:
 
     def _store_losses(self) -> None:
         if self.lost:
-            self.bag.update_settings({"lost_messages": self.lost})
+            self.bag.update_settings({LOST_MESSAGES: self.lost})
 
     def _open_images(self, topic: topics.Topic) -> Tap:
         """Raw images are read, to be compressed. Compressed ones stay bytes."""
