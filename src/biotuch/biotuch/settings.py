@@ -65,8 +65,8 @@ class RefineSettings(Settings):
 
 @dataclass(frozen=True)
 class ParticipantSettings(Settings):
-    participant: str = setting("", "Who is in the inputs, if their bags do not say. Their takes get one shape")
-    participant_from_folder: bool = setting(False, "Or name them after the folder that holds each input")
+    participant: str = setting("", "Who is in all the inputs, whatever their bags say. Their takes get one shape")
+    participant_from_folder: bool = setting(False, "Where a bag names nobody, use the name of each input's folder")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -107,7 +107,7 @@ def estimate_offset(model: BodyModel, estimates: Sequence[BodyEstimate], spans_n
     uncertainty_s = 2 * spread_s / np.sqrt(len(each_s))
     frame_s = np.median(np.diff(stamps_ns)) / NS_PER_S
     if abs(seconds) <= max(uncertainty_s, TUNING.least_frames * frame_s):
-        return Offset(0.0, f"none needed: {found}", True)
+        return Offset(0.0, f"too small to correct: {found}", True)
     return Offset(seconds, f"applied: {found}", True)
 
 

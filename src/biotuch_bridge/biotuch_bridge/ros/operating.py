@@ -139,7 +139,8 @@ class Desk:
 
     def _stopped(self, answer: Any) -> _Remark:
         self._settle("")
-        return _Remark(answer.message, answer.success and ";" not in answer.message)
+        has_warnings = ";" in answer.message  # the recorder adds each warning after a semicolon
+        return _Remark(answer.message, answer.success and not has_warnings)
 
     def _settle(self, bag: str) -> None:
         """Shows the recorder's answer at once, until its next report."""
