@@ -357,8 +357,8 @@ class OfflineTuning:
     """The same for a posture, of which several variants are followed."""
     rounds: int = 4
     """The most steps that are taken over all the frames."""
-    stale_rad: float = 0.04
-    """A frame's skin is measured again once any of its angles has changed by this much."""
+    stale_rad: float = 0.1
+    """One measurement of the skin serves for poses in which no angle differs from it by this much."""
     damping: float = 8.0
     """What is added to the Hessian's diagonal for each of those steps."""
     window_frames: int = 300

@@ -75,7 +75,6 @@ def _fit_window(
 ) -> Array:
     """Take a few steps over all these frames. A frame's skin is measured again whenever it has moved."""
     tuning = moments[0].tuning
-    shape = moments[0].person.shape
     problems = [problem_of(moment, aim) for moment, aim in zip(moments, aims, strict=True)]
     if before:
         step = step_into(moments[0], before.moment, aims[0].hypothesis, tuning.offline_motion)
@@ -88,13 +87,30 @@ def _fit_window(
         moved = np.flatnonzero(np.abs(angles - measured_at).max((1, 2)) > tuning.offline.stale_rad)
         if not len(moved):
             break
-        measured_at[moved] = angles[moved]
-        for frame in moved:
+        for frame, measured, skin in _skins(surface, moments, aims, angles, moved.tolist()):
             _, free, prior, terms = problems[frame]
-            skin = loose_terms(surface, angles[frame], shape, all_goals_of(aims[frame].hypothesis), tuning.closing)
+            measured_at[frame] = angles[measured]
             frames[frame] = free, prior, join(terms, skin)
-        angles = clip_step(angles, shape.joints, frames, motion, tuning.offline.damping)
+        angles = clip_step(angles, moments[0].person.shape.joints, frames, motion, tuning.offline.damping)
     return angles
+
+
+def _skins(
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, frames: list[int]
+) -> Iterator[tuple[int, int, Array]]:
+    """Each of `frames`, the frame whose skin was measured for it, and those terms. Frames that are alike share them."""
+    tuning, shape = moments[0].tuning, moments[0].person.shape
+    measured, skin = None, join()
+    for frame in frames:
+        hypothesis = aims[frame].hypothesis
+        if (
+            measured is None
+            or aims[measured].hypothesis != hypothesis
+            or np.abs(angles[frame] - angles[measured]).max() > tuning.offline.stale_rad
+        ):
+            measured = frame
+            skin = loose_terms(surface, angles[frame], shape, all_goals_of(hypothesis), tuning.closing)
+        yield frame, measured, skin
 
 
 def _motion(moments: Sequence[Moment], aims: Sequence[Aim]) -> Motion:
