@@ -172,3 +172,15 @@ def test_guessed_contacts_are_marked_wherever_they_go(out):
     assert b'"guessed":true' in result.export("gltf").read_bytes().replace(b" ", b"")
     assert np.load(result.export("bedlam") / "train.npz")["guessed"].all()
     assert "guessed from the video" in (out / "b/bedlam/DATA_CARD.md").read_text()
+
+
+def test_labels_are_never_applied_to_a_bag_whose_frames_are_numbered_otherwise(study, out, capsys):
+    fresh, earlier = biotuch.load(out / "b"), load_result(out / "b")
+    earlier.time_s = 2 * earlier.time_s  # as if the live estimator had skipped every other image
+    save_result(out / "b/poses.npz", earlier)
+    (out / "b/labels.csv").write_text("first_frame,last_frame,contact\n3,5,exclude\n")
+    before = (out / "b/poses.npz").read_bytes()
+    assert "would label the wrong ones" in refused(capsys, "refine", study / "b", "-o", out, "--force")
+    with pytest.raises(biotuch.BioTuchError, match="would label the wrong ones"):
+        fresh.save(out / "b")
+    assert (out / "b/poses.npz").read_bytes() == before

@@ -24,7 +24,7 @@ from biotuch_io.results.touch_table import touch_table
 from biotuch_io.settings import TrainingSettings
 
 from biotuch.api.arguments import AnyPath, as_path, file_errors_as_ours
-from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
+from biotuch.offline.guided.kept_labels import check_same_frames, keep_labels, merged_labels
 from biotuch.study.saved_takes import current_result
 
 if TYPE_CHECKING:
@@ -128,6 +128,7 @@ class Refinement(Result):
         check_folder(path, self.source)
         estimated = self._estimated or (load_estimates(self.file.with_name(ESTIMATES)) if self.file else None)
         labels = merged_labels(stored_labels(path) or [], own_labels or None)
+        check_same_frames(path, labels, self.stamps_ns)
         result = self if labels == own_labels else corrected(self, self.model, estimated, labels)
         if estimated and not (self.file and self.file.parent == path):
             save_estimates(path / ESTIMATES, estimated)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Array, Contact, Status
 from biotuch_io.importers.inputs import Input
@@ -17,7 +18,7 @@ from biotuch_io.results.touch_table import touch_cells
 
 from biotuch.offline.fingerprints import Fingerprints, fingerprints_of
 from biotuch.offline.guided.correction import corrected, has_labels, is_made_from
-from biotuch.offline.guided.kept_labels import keep_labels, merged_labels
+from biotuch.offline.guided.kept_labels import check_same_frames, keep_labels, merged_labels
 from biotuch.offline.guided.shared_shape import Vote, Wearer
 from biotuch.offline.opened import Take
 from biotuch.offline.pipeline import Prepared, open_take, participant_of, prepare, refine_prepared
@@ -69,7 +70,7 @@ def run_job(job: Job) -> str | Vote:
     result = _resumed(job, take, labels) if is_refined else None
     is_new = result is None
     if result is None:
-        prepared = _prepared(job, take, prints)
+        prepared = _prepared(job, take, prints, labels)
         if job.betas is None and participant_of(take) and not job.options.causal:
             return _vote(prepared)
         result = replace(refine_prepared(prepared, labels, job.betas, job.shows_progress), job=prints.result)
@@ -94,12 +95,13 @@ def _resumed(job: Job, take: Take, labels: list[Label]) -> Result | None:
     return corrected(result, take.model, estimated, labels) if estimated and is_made_from(result, estimated) else None
 
 
-def _prepared(job: Job, take: Take, prints: Fingerprints) -> Prepared:
+def _prepared(job: Job, take: Take, prints: Fingerprints, labels: list[Label]) -> Prepared:
     """The estimates are saved at once, so that nothing that fails later costs them."""
     earlier = None if job.force else load_estimates(job.folder / ESTIMATES)
     if earlier and earlier.key in (prints.alone, prints.in_company):
         return prepare(take, earlier)
     prepared = prepare(take, None, job.shows_progress)
+    check_same_frames(job.folder, labels, np.array([estimate.stamp_ns for estimate in prepared.estimated.estimates]))
     key = prints.in_company if take.findings.is_in_company else prints.alone
     save_estimates(job.folder / ESTIMATES, replace(prepared.estimated, key=key))
     return prepared

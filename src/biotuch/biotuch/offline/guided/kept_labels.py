@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from biotuch_core.errors import log
+import numpy as np
+from biotuch_core.errors import BioTuchError, log
+from biotuch_core.records import NS_PER_S, Array
 from biotuch_io.atomic import sole_writer
 from biotuch_io.results.labels_file import LABELS, REPLACED_LABELS, Label, Ruling, stored_labels, write_labels
+from biotuch_io.results.result import POSES, read_keys
+
+_SAME_FRAME_S = 0.001
 
 
 @contextmanager
@@ -26,6 +31,24 @@ def merged_labels(stored: Sequence[Label], given: Sequence[Label] | None) -> lis
         return list(stored)
     already = set(given)
     return [*given, *(label for label in stored if label.decision and label not in already)]
+
+
+def check_same_frames(folder: Path, labels: Sequence[Label], stamps_ns: Array) -> None:
+    """Refuses new frames, with these stamps, on which those of `labels` that are stored would mean other moments.
+
+    A bag's frames are numbered as they come. They are its recorded estimates, or with --camera all of its images.
+    """
+    kept = set(labels) & set(stored_labels(folder) or [])
+    earlier = read_keys(folder / POSES, ["start_ns", "time_s"]) if kept and (folder / POSES).is_file() else {}
+    if not earlier.get("start_ns"):  # Only a bag has one.
+        return
+    count = min(max(label.last_frame for label in kept) + 1, len(earlier["time_s"]), len(stamps_ns))
+    time_s = (stamps_ns[:count] - earlier["start_ns"]) / NS_PER_S
+    if np.abs(time_s - earlier["time_s"][:count]).max() > _SAME_FRAME_S:
+        raise BioTuchError(
+            f"the bag's frames are now numbered otherwise, as --camera or --topics can cause, so '{folder / LABELS}' "
+            "would label the wrong ones: refine it as before, or choose another -o, or move that file away"
+        )
 
 
 def keep_labels(folder: Path, given: Sequence[Label]) -> None:
