@@ -76,6 +76,16 @@ def test_a_doubtful_touch_stays_out_with_its_easing_until_it_is_accepted(out):
     assert np.flatnonzero(reasons_to_leave_out(biotuch.load(out / "b"))).tolist() == [0]
 
 
+def test_a_prompt_whose_touch_was_not_sensed_stays_out_until_it_is_reviewed(out):
+    result = load_result(out / "b")
+    result.contact[:], result.status[:] = 0, "free"
+    is_asked = result.prompt == 0
+    assert is_asked.any()
+    assert ((reasons_to_leave_out(result) != "") == is_asked).all()
+    result.review[is_asked] = "accepted"
+    assert not reasons_to_leave_out(result).any()
+
+
 @pytest.mark.parametrize("fisheye", [False, True])
 def test_an_image_through_a_real_lens_is_redrawn_for_a_centred_pinhole(fisheye):
     camera, point = (

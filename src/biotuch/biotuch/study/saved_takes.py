@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-import numpy as np
 from biotuch_core.errors import BioTuchError
-from biotuch_core.prompts import read_regions
-from biotuch_core.records import HANDS, Array, Contact
+from biotuch_core.records import Array
 from biotuch_io.results.estimate_cache import ESTIMATES, load_estimates
 from biotuch_io.results.labels_file import Label, labels_in, stored_labels
-from biotuch_io.results.result import POSES, PROMPT_COLUMNS, Result, load_result, model_for
+from biotuch_io.results.result import POSES, Result, load_result, model_for
 
 
 def result_files(path: Path) -> list[Path]:
@@ -32,15 +30,6 @@ def changed_labels(file: Path, label_rows: Array) -> list[Label] | None:
     if labels is None and file.name == POSES and file.with_name(ESTIMATES).exists():
         labels = []
     return None if labels == labels_in(label_rows) else labels
-
-
-def missed_prompts(prompt: Array, prompts: Array, contact: Array) -> list[int]:
-    """The prompts that asked for a touch, and whose frames are all free. The arguments are a result's keys."""
-    if not prompt.size:
-        return []
-    hands = [PROMPT_COLUMNS.index(hand) for hand in HANDS]
-    unanswered = np.setdiff1d(prompt[prompt >= 0], prompt[contact != Contact.FREE]).tolist()
-    return [number for number in unanswered if any(map(read_regions, prompts[number, hands].tolist()))]
 
 
 def current_result(file: Path, body_model: str) -> Result:

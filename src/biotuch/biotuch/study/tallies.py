@@ -8,11 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from biotuch_core.records import Array, Contact, Status
-from biotuch_io.results.listed_touches import ListedTouch, listed_touches
+from biotuch_io.results.listed_touches import ListedTouch, listed_touches, missed_prompts
 from biotuch_io.results.result import PROMPT_COLUMNS, Result, runs_of
 from biotuch_io.results.touch_table import touch_cells
-
-from biotuch.study.saved_takes import missed_prompts
 
 ALL = "all"
 _UNNAMED = "(none)"

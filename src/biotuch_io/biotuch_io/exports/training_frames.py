@@ -3,6 +3,7 @@
 import numpy as np
 from biotuch_core.records import Array, Status
 
+from biotuch_io.results.listed_touches import missed_prompts
 from biotuch_io.results.result import Result, runs_of
 from biotuch_io.results.touch_table import touch_rows
 
@@ -23,9 +24,20 @@ def reasons_to_leave_out(result: Result) -> Array:
         "with contact unknown": result.status == Status.UNKNOWN,
         "with a contact that is not closed": ~np.isin(result.status, _SOUND),
         "of a doubtful touch that nobody has reviewed": is_doubtful,
+        "of a prompt whose touch was not sensed, and that nobody has reviewed": _in_unreviewed_miss(result),
         "easing into or out of such a touch, or an excluded one": _easing_beside(result, is_doubtful | is_excluded),
     }
     return np.select(list(reasons.values()), list(reasons), KEPT).astype(object)
+
+
+def _in_unreviewed_miss(result: Result) -> Array:
+    """The frames of prompts that got no touch. One through clothing is not sensed, so they may not be free."""
+    is_in_miss = np.zeros(len(result.time_s), bool)
+    for prompt in missed_prompts(result.prompt, result.prompts, result.contact):
+        is_own = result.prompt == prompt
+        if (result.reviews[is_own] == "").all():
+            is_in_miss |= is_own
+    return is_in_miss
 
 
 def _easing_beside(result: Result, is_dropped: Array) -> Array:

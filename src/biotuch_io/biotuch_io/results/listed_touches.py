@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from biotuch_core.records import HANDS
+import numpy as np
+from biotuch_core.prompts import read_regions
+from biotuch_core.records import HANDS, Array, Contact
 
-from biotuch_io.results.result import Review
+from biotuch_io.results.result import PROMPT_COLUMNS, Review
 
 Cells = Mapping[str, str]
 
@@ -84,3 +86,12 @@ def _title(rows: Sequence[Cells]) -> str:
 
 def _listed_in(rows: Iterable[Cells], column: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(item for row in rows for item in row[column].split("; ") if item))
+
+
+def missed_prompts(prompt: Array, prompts: Array, contact: Array) -> list[int]:
+    """The prompts that asked for a touch, and whose frames are all free. The arguments are a result's keys."""
+    if not prompt.size:
+        return []
+    hands = [PROMPT_COLUMNS.index(hand) for hand in HANDS]
+    unanswered = np.setdiff1d(prompt[prompt >= 0], prompt[contact != Contact.FREE]).tolist()
+    return [number for number in unanswered if any(map(read_regions, prompts[number, hands].tolist()))]

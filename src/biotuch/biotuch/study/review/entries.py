@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from biotuch_core.records import Array
 from biotuch_io.results.labels_file import Label, Ruling, labels_in
-from biotuch_io.results.listed_touches import Cells, listed_touches
+from biotuch_io.results.listed_touches import Cells, listed_touches, missed_prompts
 from biotuch_io.results.result import PROMPT_COLUMNS, runs_of
-
-from biotuch.study.saved_takes import missed_prompts
 
 _NOTHING = np.zeros(0, int)
 
