@@ -5,7 +5,7 @@ import os
 import resource
 import signal
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import numpy as np
 import pytest
@@ -84,11 +84,16 @@ class TestKills:
         offset = Parameter("camera_offset_s", value=0.001).to_parameter_msg()
         assert probe.call(SetParameters, "refiner/set_parameters", parameters=[offset]).results[0].successful
         (began,) = probe.wait_for_new(topics.TOUCH, lambda event: event.began)
-        with capture.frozen("estimator"):
-            if fault == "the refiner is killed":
-                capture.kill("refiner")
-            wait_for(lambda: not probe.messages(topics.TOUCH)[-1].began, "the touch to end", 60)
-        ended = probe.messages(topics.TOUCH)[-1]
+
+        def ends():
+            return [
+                each for each in probe.messages(topics.TOUCH) if not each.began and stamp_of(each) >= stamp_of(began)
+            ]
+
+        if fault == "the refiner is killed":
+            capture.kill("refiner")
+        with capture.frozen("estimator") if fault == "the camera stops" else nullcontext():
+            ended = wait_for(ends, "the touch to end", 60)[0]
         assert ended.touch.hand == began.touch.hand
         assert 0 <= stamp_of(ended) - stamp_of(began) < 2 * NS_PER_S
         (kept,) = probe.call(GetParameters, "refiner/get_parameters", names=["camera_offset_s"]).values

@@ -63,8 +63,8 @@ def open_view(url, with_scene=True):
 
 
 def press(page, label):
-    """With the mouse, but without waiting for the frames that Playwright would, which are slow here."""
-    page.locator(f"button:enabled:text-is('{label}')").click(force=True)
+    """Not by its place, which changes whenever a card comes or goes. Playwright's wait for that is slow here."""
+    page.locator(f"button:enabled:text-is('{label}')").dispatch_event("click")
 
 
 def wait_for_text(page, selector, words):
