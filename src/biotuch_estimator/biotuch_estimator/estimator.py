@@ -1,6 +1,7 @@
 """From an image to SMPL-X parameters: track the person's landmarks, then fit the body to them."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -55,15 +56,16 @@ class Estimator:
         self.roster = roster or Roster(settings.person)
         """Everybody who has been in view."""
         self._bodies = BodyTracker(self.roster)
-        self._hands = HandTracker(settings.idle_hand_period)
+        self._hands = HandTracker(settings.idle_hand_period / 30)
         self._figures = figures_of(model)
         self._fit = BodyFit(self._figures, self._height_m)
         self._last: BodyEstimate | None = None
         """The last estimate with a body."""
         self._size: tuple[int, int] | None = None
 
-    def step(self, frame: Frame, camera: Camera) -> BodyEstimate:
-        return self._fitted(self._with_hands(self._with_body(frame, camera)))
+    def step(self, frame: Frame, camera: Camera, deadline_s: float = math.inf) -> BodyEstimate:
+        """After `deadline_s`, by `time.perf_counter`, a network that can wait is left to a later image."""
+        return self._fitted(self._with_hands(self._with_body(frame, camera, deadline_s), deadline_s))
 
     def estimates(
         self, images: Iterator[tuple[Frame, Camera]], is_worth_searching: Callable[[Frame], bool] | None = None
@@ -81,7 +83,7 @@ class Estimator:
         with_bodies = read_ahead(itertools.starmap(with_body, images), TUNING.frames_ahead)
         return map(self._fitted, read_ahead(map(self._with_hands, with_bodies), TUNING.frames_ahead))
 
-    def _with_body(self, frame: Frame, camera: Camera) -> _Stage:
+    def _with_body(self, frame: Frame, camera: Camera, deadline_s: float = math.inf) -> _Stage:
         if frame.rgb.shape != (camera.height, camera.width, 3) or not frame.rgb.size:
             raise BioTuchError(
                 f"the image's shape is {frame.rgb.shape} but the camera's is {(camera.height, camera.width, 3)}"
@@ -91,10 +93,11 @@ class Estimator:
             self._bodies.reset()
             self.roster.forget_places()
         self._size = (camera.width, camera.height)
-        return _Stage(frame, camera, self._bodies.step(frame))
+        return _Stage(frame, camera, self._bodies.step(frame, deadline_s))
 
-    def _with_hands(self, stage: _Stage) -> _Stage:
-        return stage._replace(landmarks=stage.landmarks and self._hands.step(stage.frame.rgb, stage.landmarks))
+    def _with_hands(self, stage: _Stage, deadline_s: float = math.inf) -> _Stage:
+        frame, camera, landmarks = stage
+        return _Stage(frame, camera, landmarks and self._hands.step(frame.rgb, landmarks, deadline_s))
 
     def _fitted(self, stage: _Stage) -> BodyEstimate:
         frame, camera, landmarks = stage

@@ -8,7 +8,7 @@ import numpy as np
 from biotuch_body.settings import BodyModelSettings
 from biotuch_core.camera_info import is_rectified, read_camera_info
 from biotuch_core.messages import CAMERA_FRAME, stamp_of
-from biotuch_core.records import Camera, Frame
+from biotuch_core.records import NS_PER_S, Camera, Frame
 from biotuch_core.ros import topics
 from biotuch_core.ros.images import ImageListener, ImageStamps, read_frame
 from biotuch_core.ros.node import BioTuchNode, run_node
@@ -64,27 +64,26 @@ class EstimatorNode(BioTuchNode):
         self._camera = read_camera_info(message, self._is_rectified)
 
     def _take_image(self, message: Any) -> None:
-        """The first call gathers the images that wait behind its own. If there is no time for all, the newest wins."""
-        self._pace.add_image(stamp_of(message))
+        """The first call gathers the images that wait behind its own. Those that are stale give way to the newest."""
         self._waiting.append(message)
         if len(self._waiting) > 1:
             return
         self._images.listener.take_waiting()
         waiting, self._waiting = self._waiting, []
-        chosen = waiting if self._pace.can_catch_up else waiting[-1:]
-        self._skipped += len(waiting) - len(chosen)
-        for image in chosen:
-            began_s = time.perf_counter()
-            self._estimate(image)
-            self._pace.add_work((time.perf_counter() - began_s) * self.rate)
+        for image in waiting:
+            deadline_s, is_stale = self._pace.allowance(stamp_of(image) / NS_PER_S / self.rate, time.perf_counter())
+            if is_stale and image is not waiting[-1]:
+                self._skipped += 1
+            else:
+                self._estimate(image, deadline_s)
 
-    def _estimate(self, message: Any) -> None:
+    def _estimate(self, message: Any, deadline_s: float) -> None:
         frame = self._stamps.admit(read_frame(message))
         self._skipped += frame is None
         self.meter.dropped = self._images.missed + self._skipped
         if frame is None:
             return
-        estimate = self._estimator.step(frame, self._camera_for(frame))
+        estimate = self._estimator.step(frame, self._camera_for(frame), deadline_s)
         estimate = dataclasses.replace(estimate, simulated=self._simulated)
         self._estimates.publish(write.estimate(estimate, message.header.frame_id or CAMERA_FRAME))
         self._sees_someone = estimate.body is not None

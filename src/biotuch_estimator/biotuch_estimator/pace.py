@@ -1,39 +1,46 @@
-"""Whether the live estimator has time for the images that piled up behind a slow one."""
+"""How much time the live estimator has for an image. One that has had to wait gets less, so the next need not."""
 
+import math
+import statistics
+from collections import deque
 from dataclasses import dataclass
-
-from biotuch_core.records import NS_PER_S
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
 class PaceTuning:
-    new_share: float = 0.05
-    """The weight of each new image in the running means."""
-    busiest_share: float = 0.85
-    """An estimator that is busy for more of the time than this would take too long to catch up."""
-    longest_period_s: float = 0.1
-    """Images that are further apart than this count as this far."""
+    starting_share: float = 0.4
+    """A network is started only within this share of the time between images."""
+    most_wait_s: float = 0.05
+    """An image that has waited longer is skipped, if there is a newer one."""
+    remembered: int = 60
+    """The usual times are those of this many images."""
 
 
 TUNING = PaceTuning()
 
 
+class Allowance(NamedTuple):
+    deadline_s: float
+    """When it is too late to start a network."""
+    is_stale: bool
+
+
 class Pace:
-    """The usual time between images, and the usual time that one takes."""
+    """The time between images, and the least time from an image's stamp until work on it begins."""
 
     def __init__(self) -> None:
-        self._stamp_ns = 0
-        self._period_s = 0.0
-        self._work_s = 0.0
+        self._stamp_s = -math.inf
+        self._lags_s: deque[float] = deque(maxlen=TUNING.remembered)
+        self._periods_s: deque[float] = deque(maxlen=TUNING.remembered)
 
-    def add_image(self, stamp_ns: int) -> None:
-        period_s = min(abs(stamp_ns - self._stamp_ns) / NS_PER_S, TUNING.longest_period_s)
-        self._stamp_ns = stamp_ns
-        self._period_s += TUNING.new_share * (period_s - self._period_s)
-
-    def add_work(self, work_s: float) -> None:
-        self._work_s += TUNING.new_share * (work_s - self._work_s)
-
-    @property
-    def can_catch_up(self) -> bool:
-        return self._work_s < TUNING.busiest_share * self._period_s
+    def allowance(self, stamp_s: float, now_s: float) -> Allowance:
+        """For each image in turn. The two clocks must run at one speed, but may differ by any offset."""
+        if stamp_s <= self._stamp_s:
+            self._lags_s.clear()
+        self._periods_s.append(abs(stamp_s - self._stamp_s))
+        self._stamp_s = stamp_s
+        self._lags_s.append(now_s - stamp_s)
+        waited_s = self._lags_s[-1] - min(self._lags_s)
+        period_s = statistics.median(self._periods_s)
+        return Allowance(now_s - waited_s + TUNING.starting_share * period_s, waited_s > TUNING.most_wait_s)

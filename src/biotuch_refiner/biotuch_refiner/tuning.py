@@ -241,6 +241,10 @@ class PostureTuning:
     """Beyond this, one hand is taken to be reaching for the other."""
     resting_sigma_m: float = 0.1
     """How firmly crossed arms are drawn towards the chest."""
+    hunch_rad: float = 0.07
+    """How far each of the upper back's two joints bends forward when the arms are crossed."""
+    gripping_finger_trust: float = 0.4
+    """The share of its weight that a finger's place keeps then. Fingers that wrap round an arm are seen badly."""
     robust_sigmas: float = 4.0
     """The error beyond which a depth starts to count as an outlier."""
     rounds: int = 8

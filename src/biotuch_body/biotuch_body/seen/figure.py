@@ -43,8 +43,6 @@ _SEEN_OFFSETS_MM = {
     "nose": (0, -5, 0),
     "eye": (0, -3, -3),
     "ear": (-14, 11, 9),
-    "shoulder": (-11, 1, 4),
-    "elbow": (-10, 1, 10),
     "hip": (-4, -6, 13),
     "wrist": (11, 2, -3),
     "hand": (11, 2, -3),
@@ -58,8 +56,8 @@ _SEEN_OFFSETS_MM = {
 }
 """The step from a keypoint of the body model to where the networks see it, in its joint's frame, on the left side.
 
-They were measured on renderings of the open body, where both are known. The shoulder's is less than half of what
-was measured: the whole of it made real people's shoulders too wide, and fitted the renderings no better.
+They were measured on renderings of the open body, where both are known. The shoulder and the elbow have none: on real
+people the networks see those where triangulation puts the joints.
 """
 
 

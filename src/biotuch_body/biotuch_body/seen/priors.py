@@ -29,7 +29,7 @@ class PostureTuning:
     neck: Habit = Habit((0, 0, 0), (9, 18, 9), 90)
     head: Habit = Habit((0, 0, 0), (9, 18, 9), 90)
     hip: Habit = Habit((0, 0, 0), (50, 6, 8), 90)
-    knee: Habit = Habit((2, 0, 0), (55, 2, 2), 120)
+    knee: Habit = Habit((8, 0, 0), (55, 2, 2), 120)
     ankle: Habit = Habit((0, 0, 0), (8, 8, 4), 90)
     foot: Habit = Habit((0, 0, 0), (2, 2, 2), 90)
     collar: Habit = Habit((0, 0, -3), (3, 8, 7), 60)

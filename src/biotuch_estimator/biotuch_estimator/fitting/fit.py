@@ -20,8 +20,8 @@ from scipy.spatial.transform import Rotation
 from biotuch_estimator.fitting.build import measured_widths
 from biotuch_estimator.fitting.in_front import in_front_terms
 from biotuch_estimator.fitting.restarts import LIMBS, restarted
-from biotuch_estimator.fitting.shape import ShapeEstimate
-from biotuch_estimator.fitting.sightings import Seen, sightings_of
+from biotuch_estimator.fitting.shape import Constants, ShapeEstimate
+from biotuch_estimator.fitting.sightings import Seen, sightings_of, with_face_scaled
 from biotuch_estimator.tracking.landmarks import POSE, Landmarks, Pose
 
 
@@ -71,7 +71,11 @@ class BodyFit:
     @property
     def pitch_rad(self) -> float:
         """How far the camera looks down, as far as the frames so far show it."""
-        return self._shape.pitch_rad
+        return self._shape.constants.pitch_rad
+
+    @property
+    def _figure(self) -> Figure:
+        return self._shape.constants.figure
 
     def step(self, landmarks: Landmarks, camera: Camera, elapsed_s: float | None) -> tuple[Body, Array, Sightings]:
         """The body, its (67,3) keypoints, and the sightings that it was fitted to.
@@ -79,23 +83,23 @@ class BodyFit:
         `elapsed_s` is the time since the last step, or None to find the pose afresh.
         """
         seen = sightings_of(landmarks)
-        rays = rays_of(camera, seen.sightings.points[:, :2])
         hands = tuple(hand is not None for hand in landmarks.hands)
         if elapsed_s is None:
-            self._start(landmarks, camera, seen, rays, _unknowns(hands))
+            self._start(landmarks, camera, seen, _unknowns(hands))
         else:
-            self._follow(seen, rays, hands, elapsed_s)
+            self._follow(camera, seen, hands, elapsed_s)
         body = self._figures.model.body_of(self._angles, self._shape.betas)
         keypoints = self._model_keypoints(seen.keypoints, camera)
         self._frame = self._frame + 1
         self._had_hands = hands
+        sightings, _ = _as_fitted(camera, seen, self._shape.constants)
         if elapsed_s is not None and landmarks.silhouette:
-            self._learn_shape(landmarks, camera, seen, rays)
-        return body, keypoints, replace(seen.sightings, pitch_rad=self.pitch_rad)
+            self._learn_shape(landmarks, camera, seen)
+        return body, keypoints, replace(sightings, pitch_rad=self.pitch_rad)
 
     def _model_keypoints(self, keypoints: Array, camera: Camera) -> Array:
         """The keypoints, moved from where the networks put each to where the body model does."""
-        figure = self._shape.figure
+        figure = self._figure
         chain = forward(self._angles, figure.rest_joints)
         count = len(keypoints)
         as_networks_see = place_all(chain, figure.joints, figure.offsets)[:count]
@@ -106,26 +110,26 @@ class BodyFit:
         is_kept = inside & (confidence > 0)
         return np.asarray(np.column_stack([pixels, confidence]) * is_kept[:, None])
 
-    def _start(self, landmarks: Landmarks, camera: Camera, seen: Seen, rays: Array, free: Unknowns) -> None:
+    def _start(self, landmarks: Landmarks, camera: Camera, seen: Seen, free: Unknowns) -> None:
         """Find the pose afresh, from a relaxed posture."""
-        self._angles = _standing_at(landmarks.pose, camera, self._shape.figure.rest_joints)
+        self._angles = _standing_at(landmarks.pose, camera, self._figure.rest_joints)
         self._velocity_m_s = np.zeros(3)
         for _ in range(TUNING.first_shape_rounds):
-            terms = self._terms(seen, rays)
+            terms = self._terms(camera, seen)
             for limb in LIMBS:
-                self._angles = restarted(self._angles, limb, self._shape.figure.rest_joints, terms)
+                self._angles = restarted(self._angles, limb, self._figure.rest_joints, terms)
             self._solve(free, RELAXED, terms, TUNING.first_iterations)
-            self._learn_shape(landmarks, camera, seen, rays)
-        self._solve(free, RELAXED, self._terms(seen, rays), TUNING.first_iterations)
+            self._learn_shape(landmarks, camera, seen)
+        self._solve(free, RELAXED, self._terms(camera, seen), TUNING.first_iterations)
 
-    def _follow(self, seen: Seen, rays: Array, hands: tuple[bool, ...], elapsed_s: float) -> None:
+    def _follow(self, camera: Camera, seen: Seen, hands: tuple[bool, ...], elapsed_s: float) -> None:
         """Move the last frame's pose to this frame's sightings."""
         self._angles[TRANS] += self._velocity_m_s * elapsed_s
         expected = self._angles[TRANS].copy()
-        terms = self._terms(seen, rays)
+        terms = self._terms(camera, seen)
         for number, limb in enumerate(LIMBS):
             if self._is_restart_due(number, hands):
-                self._angles = restarted(self._angles, limb, self._shape.figure.rest_joints, terms)
+                self._angles = restarted(self._angles, limb, self._figure.rest_joints, terms)
         for side, has_hand in enumerate(hands):
             if not has_hand:
                 fingers = FINGER_JOINTS[side]
@@ -149,35 +153,42 @@ class BodyFit:
         is_arms_turn = self._frame % len(hands) == limb_number
         return is_own_turn or has_found_hand or is_arms_turn
 
-    def _terms(self, seen: Seen, rays: Array) -> Array:
-        figure = self._shape.figure
+    def _terms(self, camera: Camera, seen: Seen) -> Array:
+        sightings, rays = _as_fitted(camera, seen, self._shape.constants)
+        figure = self._figure
         chain = forward(self._angles, figure.rest_joints)
-        sighted = sighting_terms(figure, self.pitch_rad, chain, seen.sightings, rays)
+        sighted = sighting_terms(figure, self.pitch_rad, chain, sightings, rays)
         in_front = in_front_terms(self._figures, figure, chain, seen.keypoints, rays)
         return join(sighted, hanging_terms(self.pitch_rad), in_front)
 
     def _solve(self, free: Unknowns, prior: Prior, terms: Array, iterations: int) -> None:
-        self._angles = solve(self._angles, self._shape.figure.rest_joints, free, prior, terms, iterations)[0]
+        self._angles = solve(self._angles, self._figure.rest_joints, free, prior, terms, iterations)[0]
 
-    def _learn_shape(self, landmarks: Landmarks, camera: Camera, seen: Seen, rays: Array) -> None:
+    def _learn_shape(self, landmarks: Landmarks, camera: Camera, seen: Seen) -> None:
         """Add this frame to the estimate of the shape and, if it shows a foot, of the pitch.
 
         The fingers are left out: they say little of shape, and equations that large would wake BLAS's threads.
         """
-        chain = forward(self._angles, self._shape.figure.rest_joints)
+        chain = forward(self._angles, self._figure.rest_joints)
 
         feet_seen, _ = seen.sightings.legs
 
-        def terms_of(figure: Figure, pitch_rad: float) -> Array:
-            if not feet_seen.any():  # Then a camera that looks down is just like a person who leans.
-                pitch_rad = self.pitch_rad
-            terms = sighting_terms(figure, pitch_rad, chain, seen.sightings, rays)
+        def terms_of(constants: Constants) -> Array:
+            # Without a foot, a camera that looks down is just like a person who leans.
+            pitch_rad = constants.pitch_rad if feet_seen.any() else self.pitch_rad
+            terms = sighting_terms(constants.figure, pitch_rad, chain, *_as_fitted(camera, seen, constants))
             return np.asarray(terms[_SIZED_JOINTS[terms["joint"]]])
 
         widths = []
         if silhouette := landmarks.silhouette:
             widths = measured_widths(self._figures.model, self._angles, self._shape.betas, camera, silhouette)
         self._angles = self._shape.add(self._angles, _unknowns((False, False)), RELAXED, terms_of, widths)
+
+
+def _as_fitted(camera: Camera, seen: Seen, constants: Constants) -> tuple[Sightings, Array]:
+    """The sightings with the face at the model's size, and their rays."""
+    sightings = with_face_scaled(seen.sightings, constants.face_scale)
+    return sightings, rays_of(camera, sightings.points[:, :2])
 
 
 def compile_kernels(model: BodyModel) -> None:

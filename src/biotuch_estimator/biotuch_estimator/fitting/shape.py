@@ -3,6 +3,7 @@
 Each sampled frame gives Gauss-Newton equations in pose and shape. The pose is eliminated (Schur complement), so the
 shape explains only what no pose can. The frames' equations are averaged, not summed, because their errors repeat.
 The pitch is solved for with the betas, since a camera that looks down and a pair of short legs can look alike.
+So is the size of the face, which the betas hardly change. A large face would otherwise draw the head to the camera.
 
 The silhouette's widths (see `build`) add an equation each. Clothes only ever add width, so a width costs nothing while
 the model is narrower by no more than ordinary clothes explain. One that is much wider still is soon taken for baggy
@@ -12,6 +13,7 @@ clothes. The widths add flesh, and leave the skeleton nearly as the landmarks ha
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from biotuch_body.jit import kernel
@@ -28,15 +30,20 @@ from biotuch_estimator.fitting.build import Width
 
 @dataclass(frozen=True)
 class ShapeTuning:
-    worth_frames: float = 6.0
+    worth_frames: float = 20.0
     """However many frames there are, they count as this many against the prior that betas are standard normal."""
-    largest_beta: float = 2.0
+    largest_beta: float = 2.5
     """No beta is taken to be further than this from what is expected."""
     height_sigma_m: float = 0.002
     """How closely a given height is kept."""
+    guessed_height_sigma_m: float = 0.03
+    """How closely the mean height is kept if none is given. Odd proportions would otherwise make a giant."""
     pitch_sigma_rad: float = 0.3
     """How far cameras look up or down."""
     largest_pitch_rad: float = 0.9
+    face_scale_sigma: float = 0.013
+    """How far the face is let differ from the model's. It is kept tight, since the face is the best cue to height."""
+    largest_face_change: float = 0.15
     widths_kept: int = 40
     """How many of each section's latest widths are kept. Together they count as one, because their errors repeat."""
     half_trusted_widths: float = 1.0
@@ -52,14 +59,23 @@ class ShapeTuning:
 
 
 TUNING = ShapeTuning()
-_COUNT = BETA_COUNT + 1
-"""The unknowns: the betas, then the pitch in units of its sigma."""
+_COUNT = BETA_COUNT + 2
+"""The unknowns: the betas, then the pitch and the face's scale, each in units of its sigma."""
 _STEP = 1e-4
 """The step of the finite differences, in betas, radians or metres."""
 
 
+class Constants(NamedTuple):
+    """What is the same in all of a person's frames."""
+
+    figure: Figure
+    pitch_rad: float
+    face_scale: float
+    """What the face in the image is scaled by, to be the size of the model's."""
+
+
 class ShapeEstimate:
-    """The betas and pitch that best explain the frames added so far, and the figure that they give."""
+    """The betas and the other constants that best explain the frames added so far."""
 
     def __init__(self, figures: Figures, height_m: float) -> None:
         self._figures = figures
@@ -71,7 +87,7 @@ class ShapeEstimate:
         self._expected, self._prior_information = _prior(figures, height_m)
         self._skeleton_information = _skeleton_information(figures)
         self._values = self._expected
-        self.figure, self.pitch_rad = self._meaning(self._values)
+        self.constants = self._meaning(self._values)
 
     @property
     def betas(self) -> Array:
@@ -82,16 +98,16 @@ class ShapeEstimate:
         angles: Array,
         free: Unknowns,
         prior: Prior,
-        terms_of: Callable[[Figure, float], Array],
+        terms_of: Callable[[Constants], Array],
         widths: Sequence[Width] = (),
     ) -> Array:
         """Learn from a frame that `angles` fit. Returns the angles that fit it as well with the new shape."""
-        terms = terms_of(self.figure, self.pitch_rad)
-        rest_joints = self.figure.rest_joints
+        terms = terms_of(self.constants)
+        rest_joints = self.constants.figure.rest_joints
         entries = tuple(free.entries.T)
         errors = _errors(angles, rest_joints, terms)
         nudged = [self._meaning(self._values + nudge) for nudge in _STEP * np.eye(_COUNT)]
-        nudged_errors = [_errors(angles, other.rest_joints, terms_of(other, pitch_rad)) for other, pitch_rad in nudged]
+        nudged_errors = [_errors(angles, other.figure.rest_joints, terms_of(other)) for other in nudged]
         by_shape = (np.array(nudged_errors) - errors) / _STEP
         by_pose = _slopes(angles, rest_joints, free.entries, terms)
         weights = _weights(errors, terms)
@@ -112,7 +128,7 @@ class ShapeEstimate:
     def _keep(self, widths: Sequence[Width], growth_per_value: Array) -> None:
         """Store the widths' equations. A larger person is further away, which makes what was seen wider too."""
         for width in widths:
-            slopes = np.append(width.per_beta_m, 0) - width.seen_m * growth_per_value
+            slopes = _padded(width.per_beta_m) - width.seen_m * growth_per_value
             wanted = slopes @ self._values + width.seen_m - width.modelled_m
             self._widths[width.section].append(
                 np.append(slopes, [wanted, width.stretch.clothes_m]) / width.stretch.sigma_m
@@ -146,21 +162,29 @@ class ShapeEstimate:
             share * self._information + self._prior_information,
             share * self._evidence + self._prior_information @ self._expected,
         )
-        largest = np.append([TUNING.largest_beta] * BETA_COUNT, TUNING.largest_pitch_rad / TUNING.pitch_sigma_rad)
+        largest_pitch = TUNING.largest_pitch_rad / TUNING.pitch_sigma_rad
+        largest_face = TUNING.largest_face_change / TUNING.face_scale_sigma
+        largest = np.array([*[TUNING.largest_beta] * BETA_COUNT, largest_pitch, largest_face])
         self._values = np.clip(values, self._expected - largest, self._expected + largest)
-        self.figure, self.pitch_rad = self._meaning(self._values)
+        self.constants = self._meaning(self._values)
 
-    def _meaning(self, values: Array) -> tuple[Figure, float]:
-        return self._figures.of(values[:BETA_COUNT]), float(values[-1]) * TUNING.pitch_sigma_rad
+    def _meaning(self, values: Array) -> Constants:
+        pitch, face = values[BETA_COUNT:].tolist()
+        figure = self._figures.of(values[:BETA_COUNT])
+        return Constants(figure, pitch * TUNING.pitch_sigma_rad, 1 + face * TUNING.face_scale_sigma)
+
+
+def _padded(per_beta: Array) -> Array:
+    """A slope for each unknown, of something that only the betas change."""
+    return np.pad(per_beta, (0, _COUNT - BETA_COUNT))
 
 
 def _prior(figures: Figures, height_m: float) -> tuple[Array, Array]:
-    """The mean and the information of the unknowns before any frame: standard normal, but for a known height."""
-    if not height_m:
-        return np.zeros(_COUNT), np.eye(_COUNT)
-    taller = np.append(figures.height_per_beta_m, 0)
-    mean = taller * (height_m - figures.mean_height_m) / (taller @ taller)
-    return mean, np.eye(_COUNT) + np.outer(taller, taller) / TUNING.height_sigma_m**2
+    """The mean and the information of the unknowns before any frame: standard normal, but for the height."""
+    sigma_m = TUNING.height_sigma_m if height_m else TUNING.guessed_height_sigma_m
+    excess_m = height_m - figures.mean_height_m if height_m else 0.0
+    taller = _padded(figures.height_per_beta_m)
+    return taller * excess_m / (taller @ taller), np.eye(_COUNT) + np.outer(taller, taller) / sigma_m**2
 
 
 def _skeleton_information(figures: Figures) -> Array:

@@ -1,6 +1,7 @@
 """Turns one image's landmarks into what the fit uses: where each point is seen, and which is deeper than which."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class SightingTuning:
     shoulder_sigma_m: float = 0.008
     elbow_sigma_m: float = 0.012
     wrist_sigma_m: float = 0.015
-    hip_sigma_m: float = 0.022
+    hip_sigma_m: float = 0.04
     knee_sigma_m: float = 0.025
     ankle_sigma_m: float = 0.025
     heel_sigma_m: float = 0.03
@@ -73,10 +74,12 @@ class SightingTuning:
     """The slope from the pelvis to such a wrist."""
     straight_knee_deg: tuple[float, float] = (45, 60)
     """A leg is straight if the network bends its knee by less than the first, and bent beyond the second."""
-    pose_doubt_per_s: float = 30.0
+    pose_doubt_per_s: float = 10.0
     """The share by which a pose's sigmas grow with its age."""
     hand_doubt_per_s: float = 3.0
     """The same for a hand."""
+    phantom_m: float = 0.006
+    """The sigmas of a hand of no confidence double if it is this far from the pose's wrist."""
 
 
 TUNING = SightingTuning()
@@ -90,6 +93,7 @@ _FACE_SIGMA_M = {
     "right_eye": TUNING.face_sigma_m,
     "chin": TUNING.chin_sigma_m,
 }
+_FACE_POINTS = [POINT[name] for name in _FACE_SIGMA_M]
 _HAND_SIGMA_M = np.array([TUNING.hand_wrist_sigma_m, *TUNING.thumb_sigmas_m, *TUNING.finger_sigmas_m * 4])
 _ROUGH_HAND = {"index": "index2", "pinky": "pinky2", "thumb": "thumb3"}
 """The keypoint that each of the pose network's points on a hand stands in for."""
@@ -156,12 +160,20 @@ def sightings_of(landmarks: Landmarks) -> Seen:
         slopes.append(_face_slopes(face))
     for side, hand in zip(HANDS, landmarks.hands, strict=True):
         if hand:
-            slopes.append(_add_hand(seen, side, hand))
+            slopes.append(_add_hand(seen, side, hand, pose))
         else:
             slopes.append(_add_unseen_hand(seen, side, pose, trust))
     keypoints = seen[: len(NAMES), :3]
     points = np.delete(seen, _CONFIDENCE, axis=1)
     return Seen(keypoints, Sightings(points, np.concatenate(slopes), _legs(pose, trust)))
+
+
+def with_face_scaled(sightings: Sightings, scale: float) -> Sightings:
+    """The same, with the eyes and the chin this many times as far from the nose."""
+    points = sightings.points.copy()
+    nose_px = points[POINT["nose"], :2]
+    points[_FACE_POINTS, :2] = nose_px + scale * (points[_FACE_POINTS, :2] - nose_px)
+    return replace(sightings, points=points)
 
 
 def _slopes(bones: Array, cosines: Array, weights: Array | float, per_dip: Array | float = 0.0) -> Array:
@@ -171,18 +183,26 @@ def _slopes(bones: Array, cosines: Array, weights: Array | float, per_dip: Array
     return slopes
 
 
-def _add_hand(seen: Array, side: str, hand: Hand) -> Array:
+def _add_hand(seen: Array, side: str, hand: Hand, pose: Pose) -> Array:
     """Write a hand's landmarks into `seen`, and return the slopes of its bones."""
     rows = HAND_KEYPOINTS[HANDS.index(side)]
-    confidence = hand.confidence / (1 + TUNING.hand_doubt_per_s * hand.age_s)
+    confidence = _hand_trust(side, hand, pose)
     seen[rows, :2] = hand.points_px
     seen[rows, _WEIGHT] = confidence / _HAND_SIGMA_M
     if not hand.is_remembered:  # A memory is good enough to hold the hand steady, not to publish.
         seen[rows, _CONFIDENCE] = confidence
-        seen[POINT[f"{side}_wrist"]] = seen[rows[WRIST]]
     ends, starts = _HAND_BONES.T
     cosines = _cosines(hand.points_m[ends] - hand.points_m[starts])
     return _slopes(rows[_HAND_BONES], cosines, confidence / TUNING.hand_slope_sigma)
+
+
+def _hand_trust(side: str, hand: Hand, pose: Pose) -> float:
+    """An unsure hand that is not at the pose's wrist is often a phantom, on an elbow or a forearm."""
+    wrist = POSE[f"{side}_wrist"]
+    apart_m = math.dist(hand.points_px[WRIST], pose.points_px[wrist, :2]) / pose.pixels_per_metre
+    disagreement = pose.confidence[wrist] * (apart_m / TUNING.phantom_m) ** 2
+    doubt = TUNING.hand_doubt_per_s * hand.age_s + (1 - hand.confidence) * disagreement
+    return float(hand.confidence / (1 + doubt))
 
 
 def _add_unseen_hand(seen: Array, side: str, pose: Pose, trust: Array) -> Array:

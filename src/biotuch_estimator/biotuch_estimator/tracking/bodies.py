@@ -1,15 +1,18 @@
 """Follows one person's pose and face. Each network looks where the last frame says; the detector runs now and then."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from biotuch_core.records import NS_PER_S, Array, Frame
 
 from biotuch_estimator.tracking.detection import PersonDetector
+from biotuch_estimator.tracking.flow import moves_of
 from biotuch_estimator.tracking.landmarks import FACE, POSE, Landmarks, Pose, Silhouette
-from biotuch_estimator.tracking.networks import Crop, Network, is_due
+from biotuch_estimator.tracking.networks import Crop, Network
 from biotuch_estimator.tracking.poses import PoseFinder, Sight
 from biotuch_estimator.tracking.roster import Roster
+from biotuch_estimator.tracking.turns import Turn
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,13 @@ class BodyTuning:
     """The detector's face is somebody's if it is this near their nose."""
     same_body_m: float = 0.12
     """Two poses whose noses or chests are this near are one person, found twice."""
-    moving_period_s: float = 1 / 30
+    moving_period_s: float = 1 / 20
     """How often the pose network runs while the body moves."""
-    slow_period_s: float = 1 / 15
+    slow_period_s: float = 1 / 10
     """How often it runs while the body is slow."""
     slow_m_s: float = 0.3
     """The body is slow if no landmark is faster than this."""
-    face_period_s: float = 1 / 30
+    face_period_s: float = 1 / 20
     """How often the face network runs."""
     longest_step_s: float = 0.1
     """A longer time between two images counts as this, and so does a step back."""
@@ -63,30 +66,32 @@ class BodyTracker:
     def reset(self) -> None:
         """Forget where the wearer was in the last image."""
         self._sight: Sight | None = None
-        self._pose_age_s = 0.0
-        self._period_s = TUNING.moving_period_s
+        """The latest, with its pose carried to the last image."""
+        self._last_rgb = np.empty(0)
+        self._is_moving = False
         self._face_px: Array | None = None
-        self._face_age_s = 0.0
+        self._face_age_s = math.inf
 
     @property
     def is_following(self) -> bool:
         return self._sight is not None
 
-    def step(self, frame: Frame) -> Landmarks | None:
+    def step(self, frame: Frame, deadline_s: float = math.inf) -> Landmarks | None:
         """The wearer's landmarks without the hands, or None when they are not in view."""
         wearer = self.roster.wearer
         elapsed_s = (frame.stamp_ns - self._stamp_ns) / NS_PER_S
         self._stamp_ns = frame.stamp_ns
         elapsed_s = min(elapsed_s, TUNING.longest_step_s) if elapsed_s > 0 else TUNING.longest_step_s
-        self._pose_age_s += elapsed_s
-        self._face_age_s += elapsed_s
+        turn = Turn(elapsed_s, deadline_s)
+        self._carry(frame.rgb, elapsed_s)
         is_unbroken = True
-        if self._face_px is None or is_due(self._pose_age_s, self._period_s, elapsed_s):
+        if self._sight is None or turn.is_due(self._sight.pose.age_s, self._pose_period_s):
             is_unbroken = self._renew_pose(frame)
+        self._last_rgb = frame.rgb
         if self._sight is None:
             return None
-        pose = replace(self._sight.pose, age_s=self._pose_age_s)
-        if self._face_px is None or is_due(self._face_age_s, TUNING.face_period_s, elapsed_s):
+        pose = self._sight.pose
+        if Turn(elapsed_s).is_due(self._face_age_s, TUNING.face_period_s):  # It is too quick to be put off.
             self._face_px, self._face_age_s = self._find_face(frame.rgb, pose), 0.0
         is_new = self.roster.wearer is not wearer
         self._followed_s += elapsed_s
@@ -95,6 +100,28 @@ class BodyTracker:
         silhouette = self._silhouette(self._sight)
         return Landmarks(pose, (None, None), self._face_px, is_new, silhouette, elapsed_s if is_unbroken else None)
 
+    @property
+    def _pose_period_s(self) -> float:
+        """A face that is not where the pose has it may be hidden, or the pose may be wrong."""
+        return TUNING.moving_period_s if self._is_moving or self._face_px is None else TUNING.slow_period_s
+
+    def _carry(self, rgb: Array, elapsed_s: float) -> None:
+        """Move the pose, its crop and the face to where they have gone in this image."""
+        if self._sight is None:
+            return
+        pose = self._sight.pose
+        moves_px = moves_of(pose.points_px[:, :2], self._last_rgb, rgb, pose.pixels_per_metre)
+        is_lost = np.isnan(moves_px[:, 0])
+        speeds_m_s = np.where(is_lost, 2 * TUNING.slow_m_s, np.hypot(*moves_px.T) / pose.pixels_per_metre / elapsed_s)
+        self._is_moving |= bool((speeds_m_s * pose.confidence).max() > TUNING.slow_m_s)
+        moves_px = np.column_stack([np.nan_to_num(moves_px), np.zeros(len(moves_px))])
+        head_move_px = np.median(moves_px[_HEAD], axis=0)
+        carried = replace(pose, points_px=pose.points_px + moves_px, age_s=pose.age_s + elapsed_s)
+        self._sight = replace(self._sight, pose=carried, next_crop=self._sight.next_crop.shifted(head_move_px[:2]))
+        self._face_age_s += elapsed_s
+        if self._face_px is not None:
+            self._face_px = self._face_px + head_move_px
+
     def _renew_pose(self, frame: Frame) -> bool:
         """Run the pose network. Returns whether the track is unbroken."""
         sight = self._find(frame)
@@ -102,18 +129,12 @@ class BodyTracker:
             self.reset()
             return False
         last, self._sight = self._sight, sight
-        if last:
-            pose = sight.pose
-            moves_px = np.linalg.norm((pose.points_px - last.pose.points_px)[:, :2], axis=1)
-            speeds_m_s = moves_px / pose.pixels_per_metre / self._pose_age_s
-            is_slow = (speeds_m_s * pose.confidence).max() < TUNING.slow_m_s
-            self._period_s = TUNING.slow_period_s if is_slow else TUNING.moving_period_s
-        self._pose_age_s = 0.0
+        self._is_moving = False
         return last is not None
 
     def _silhouette(self, sight: Sight) -> Silhouette | None:
         """That of a fresh pose, now and then: often at first, and ever more seldom as the shape becomes known."""
-        if self._pose_age_s or self._followed_s < self._silhouette_due_s:
+        if sight.pose.age_s or self._followed_s < self._silhouette_due_s:
             return None
         wait_s = np.clip(TUNING.silhouette_share * self._followed_s, *TUNING.silhouette_periods_s)
         self._silhouette_due_s = self._followed_s + float(wait_s)

@@ -185,10 +185,5 @@ class Network:
         return np.column_stack([across_px, depth_px])
 
 
-def is_due(waited_s: float, period_s: float, step_s: float) -> bool:
-    """Whether a network that runs once in `period_s` should run now, or be nearer its time after another step."""
-    return waited_s + step_s / 2 >= period_s
-
-
 def sigmoid(logits: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))

@@ -27,20 +27,22 @@ from biotuch_body.seen.priors import BODY_ROWS, RELAXED, speeds_of
 from biotuch_body.seen.residuals import sighting_terms
 from biotuch_body.seen.stance import hanging_terms
 from biotuch_body.solver.least_squares import Prior, Unknowns, unknowns
-from biotuch_body.solver.terms import join, plane_terms
+from biotuch_body.solver.terms import IMAGE, join, plane_terms
 from biotuch_body.surface.closing import Problem
 from biotuch_core.records import Array
 
 from biotuch_refiner.fit.feet import feet_terms
-from biotuch_refiner.fit.posture_prior import posture_collars, posture_terms
+from biotuch_refiner.fit.posture_prior import is_crossed, posture_collars, posture_terms
 from biotuch_refiner.hypotheses import BOTH_HANDS, HAND_TO_HAND, Hypothesis, arms_of
 from biotuch_refiner.moments import Moment, hidden_hands
-from biotuch_refiner.tuning import MotionTuning
+from biotuch_refiner.tuning import MotionTuning, PostureTuning
 
 ARM_ROWS = np.hstack([ARMS, FINGER_JOINTS])
 """(2, 18): the joints of each arm that may move in any estimate."""
 _WHOLE_BODY = unknowns([*BODY_ROWS, *FINGER_JOINTS.ravel()])
 _ARMS_AND_SHIFT = unknowns([*ARM_ROWS.ravel(), TRANS])
+_UPPER_BACK = [JOINT["spine2"], JOINT["spine3"]]
+_IS_FINGER = np.isin(np.arange(TRANS), FINGER_JOINTS)
 _SHORTEST_STEP_S = 1e-3
 """No step counts as shorter than this, so that its sigma is never zero."""
 
@@ -99,7 +101,17 @@ def _sighted_problem(moment: Moment, hypothesis: Hypothesis) -> Problem:
     mean[hidden_fingers] = moment.angles[hidden_fingers]
     if hypothesis.posture:
         mean[COLLARS] = posture_collars(hypothesis.posture)
-    return Problem(moment.person.shape, _WHOLE_BODY, Prior(mean, RELAXED.weight), join(*terms))
+    problem = Problem(moment.person.shape, _WHOLE_BODY, Prior(mean, RELAXED.weight), join(*terms))
+    if hypothesis.posture and is_crossed(hypothesis.posture):
+        _allow_for_crossed_arms(problem, moment.tuning.postures)
+    return problem
+
+
+def _allow_for_crossed_arms(problem: Problem, tuning: PostureTuning) -> None:
+    """Round the back and doubt the fingers, in place."""
+    problem.prior.mean[_UPPER_BACK, 0] = tuning.hunch_rad
+    terms = problem.terms
+    terms["weight"][_IS_FINGER[terms["joint"]] & (terms["kind"] == IMAGE)] *= tuning.gripping_finger_trust
 
 
 def _abreast_terms(moment: Moment) -> Array:

@@ -139,6 +139,10 @@ def posture_collars(name: str) -> Array:
     return np.asarray(_postures()[name].mean_angles[np.isin(ROWS, COLLARS)])
 
 
+def is_crossed(name: str) -> bool:
+    return _postures()[name].is_crossed
+
+
 def posture_terms(evidence: Evidence, name: str) -> Array:
     """The depths that this posture expects of arms that are seen where these are."""
     tuning = evidence.tuning.postures
