@@ -13,6 +13,8 @@ class PaceTuning:
     """A network is started only within this share of the time between images."""
     most_wait_s: float = 0.05
     """An image that has waited longer is skipped, if there is a newer one."""
+    overloaded_share: float = 0.4
+    """So is any, while most images wait for more than this share of the time between them."""
     remembered: int = 60
     """The usual times are those of this many images."""
 
@@ -41,6 +43,9 @@ class Pace:
         self._periods_s.append(abs(stamp_s - self._stamp_s))
         self._stamp_s = stamp_s
         self._lags_s.append(now_s - stamp_s)
-        waited_s = self._lags_s[-1] - min(self._lags_s)
+        least_lag_s = min(self._lags_s)
+        waited_s = self._lags_s[-1] - least_lag_s
         period_s = statistics.median(self._periods_s)
-        return Allowance(now_s - waited_s + TUNING.starting_share * period_s, waited_s > TUNING.most_wait_s)
+        is_overloaded = statistics.median(self._lags_s) - least_lag_s > TUNING.overloaded_share * period_s
+        deadline_s = now_s - waited_s + TUNING.starting_share * period_s
+        return Allowance(deadline_s, is_overloaded or waited_s > TUNING.most_wait_s)

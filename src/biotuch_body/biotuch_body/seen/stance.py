@@ -20,8 +20,8 @@ from biotuch_body.solver.terms import join, plane_terms
 class StanceTuning:
     upright_sigma_rad: float = 0.07
     """How far the trunk leans towards the camera or away from it."""
-    upright_robust_sigmas: float = 3.2
-    """The lean beyond which it starts to count as an outlier."""
+    upright_robust_sigmas: float = 1.0
+    """The lean beyond which it starts to count as an outlier, as it must in a stoop."""
     balance_sigma_m: float = 0.06
     """How far a straight leg is in front of the pelvis or behind it."""
     flat_sigma_rad: float = 0.07

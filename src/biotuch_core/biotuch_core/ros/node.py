@@ -13,6 +13,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.clock import Clock
 from rclpy.clock_type import ClockType
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -108,6 +109,16 @@ class BioTuchNode(Node):  # type: ignore[misc]
     def every(self, period_s: float, callback: Callable[[], None], autostart: bool = True) -> Any:
         """A timer that runs whether or not /clock does."""
         return self.create_timer(period_s, callback, clock=self._steady_clock, autostart=autostart)
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        """Without rclpy's handlers of QoS events, which slow every wait. Our listeners report mismatches."""
+        options.setdefault("event_callbacks", PublisherEventCallbacks(use_default_callbacks=False))
+        return super().create_publisher(*arguments, **options)
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        """Likewise."""
+        options.setdefault("event_callbacks", SubscriptionEventCallbacks(use_default_callbacks=False))
+        return super().create_subscription(*arguments, **options)
 
     def publisher(self, topic: Topic) -> Any:
         return self.create_publisher(topic.message_class, topic.name, topic.qos)

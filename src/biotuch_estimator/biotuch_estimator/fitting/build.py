@@ -61,6 +61,8 @@ class BuildTuning:
     """Nor this near on its outer side."""
     clear_along_m: float = 0.03
     """That holds for this far along the bone, each way."""
+    sample_m: float = 0.025
+    """The other parts' skin is sampled about this finely."""
 
 
 TUNING = BuildTuning()
@@ -84,22 +86,23 @@ class _Section(NamedTuple):
     stretch: Stretch
     bone: tuple[int, int]
     ring: Array
-    """(R,) the vertices round it."""
+    """(R,) the vertices round it, by their place among those that are posed."""
     ring_directions: Array
     """(R, 3, BETA_COUNT): how the betas move them in the T-pose."""
     others: Array
-    """The vertices that can be in the way."""
+    """Likewise, those that can be in the way."""
 
 
 def measured_widths(model: BodyModel, angles: Array, betas: Array, camera: Camera, seen: Silhouette) -> list[Width]:
     """The widths that this frame shows clearly. `angles` and `betas` are its fitted body."""
     body = model.body_of(angles, betas)
-    chain, vertices = model.chain(body), model.vertices(body)
+    posed, sections = _sections(model)
+    chain, vertices = model.chain(body), model.vertices(body, posed)
     if not chain.joints[:, 2].min() > 0:
         return []
     pixels, joints_px = project(camera, vertices), project(camera, chain.joints)
     widths = []
-    for number, section in enumerate(_sections(model)):
+    for number, section in enumerate(sections):
         start, end = section.bone
         metres_per_px = vertices[section.ring, 2].mean() / camera.fx
         bone_m = (joints_px[end] - joints_px[start]) * metres_per_px
@@ -140,7 +143,9 @@ def _edge_m(seen: Silhouette, centre_px: Array, px_per_m: Array, modelled_m: flo
 
 
 @lru_cache(maxsize=2)
-def _sections(model: BodyModel) -> list[_Section]:
+def _sections(model: BodyModel) -> tuple[Array, list[_Section]]:
+    """The vertices that need posing, and the sections."""
+    _, samples = np.unique(np.floor(model.template / TUNING.sample_m), axis=0, return_index=True)
     directions = np.stack([model.shape(unit).vertices - model.template for unit in np.eye(BETA_COUNT)], axis=-1)
     sections = []
     for stretch in _STRETCHES:
@@ -153,5 +158,9 @@ def _sections(model: BodyModel) -> list[_Section]:
             for share in stretch.shares:
                 ring = np.flatnonzero(is_own & (np.abs(along_m - share * length_m) < TUNING.ring_m))
                 if len(ring):
-                    sections.append(_Section(stretch, (start, end), ring, directions[ring], np.flatnonzero(~is_own)))
-    return sections
+                    sections.append(_Section(stretch, (start, end), ring, directions[ring], samples[~is_own[samples]]))
+    posed = np.unique(np.concatenate([samples, *(section.ring for section in sections)]))
+    return posed, [
+        section._replace(ring=posed.searchsorted(section.ring), others=posed.searchsorted(section.others))
+        for section in sections
+    ]

@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import NS_PER_S, Array, Frame
 from biotuch_core.signals import usual_rate_hz
@@ -86,13 +87,15 @@ class Video:
     def frames(self) -> Iterator[Frame]:
         """Every frame that can be decoded. At the end of the first pass, warnings say what was missing."""
         matrix, stamps_ns, damaged_ns = np.eye(2), list[int](), list[int]()
+        converter = VideoReformatter()
         for frame, stamp_ns in self._timed():
             if frame is None or frame.is_corrupt:
                 damaged_ns.append(stamp_ns)
             if frame is None:
                 continue
             matrix = matrix if (stated := display_matrix(frame)) is None else stated
-            rgb = frame.to_ndarray(format="rgb24", width=round(frame.width * self._index.aspect), height=frame.height)
+            width = round(frame.width * self._index.aspect)
+            rgb = converter.reformat(frame, width, frame.height, "rgb24", threads=1).to_ndarray()
             stamps_ns.append(stamp_ns)
             yield Frame(stamp_ns, as_displayed(rgb, matrix))
         if not stamps_ns:
