@@ -78,8 +78,12 @@ class SightingTuning:
     """The share by which a pose's sigmas grow with its age."""
     hand_doubt_per_s: float = 3.0
     """The same for a hand."""
-    phantom_m: float = 0.006
+    disagreement_m: float = 0.02
     """The sigmas of a hand of no confidence double if it is this far from the pose's wrist."""
+    phantom_m: float = 0.005
+    """The same by the other elbow, which the hand network readily takes for a hand."""
+    by_elbow_m: float = 0.18
+    """A hand is by that elbow if its middle is this near."""
 
 
 TUNING = SightingTuning()
@@ -197,10 +201,12 @@ def _add_hand(seen: Array, side: str, hand: Hand, pose: Pose) -> Array:
 
 
 def _hand_trust(side: str, hand: Hand, pose: Pose) -> float:
-    """An unsure hand that is not at the pose's wrist is often a phantom, on an elbow or a forearm."""
-    wrist = POSE[f"{side}_wrist"]
+    """An unsure hand that is not at the pose's wrist may be a phantom."""
+    wrist, other_elbow = POSE[f"{side}_wrist"], POSE[f"{HANDS[1 - HANDS.index(side)]}_elbow"]
     apart_m = math.dist(hand.points_px[WRIST], pose.points_px[wrist, :2]) / pose.pixels_per_metre
-    disagreement = pose.confidence[wrist] * (apart_m / TUNING.phantom_m) ** 2
+    from_elbow_m = math.dist(hand.points_px.mean(axis=0), pose.points_px[other_elbow, :2]) / pose.pixels_per_metre
+    scale_m = TUNING.phantom_m if from_elbow_m < TUNING.by_elbow_m else TUNING.disagreement_m
+    disagreement = pose.confidence[wrist] * (apart_m / scale_m) ** 2
     doubt = TUNING.hand_doubt_per_s * hand.age_s + (1 - hand.confidence) * disagreement
     return float(hand.confidence / (1 + doubt))
 
