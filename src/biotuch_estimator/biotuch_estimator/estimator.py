@@ -56,7 +56,7 @@ class Estimator:
         self.roster = roster or Roster(settings.person)
         """Everybody who has been in view."""
         self._bodies = BodyTracker(self.roster)
-        self._hands = HandTracker(settings.idle_hand_period / 30)
+        self._hands = HandTracker(settings.idle_period_s)
         self._figures = figures_of(model)
         self._fit = BodyFit(self._figures, self._height_m)
         self._last: BodyEstimate | None = None

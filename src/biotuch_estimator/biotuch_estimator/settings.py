@@ -6,6 +6,7 @@ from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import Settings, setting
 
 _SHORTEST_M = 1.3
+_COUNTED_FPS = 30
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class EstimatorSettings(Settings):
     height_m: float = setting(
         0.0, "The person's height, which fixes the scale; 0 guesses it from their proportions", "m", (0, 2.3)
     )
+
+    @property
+    def idle_period_s(self) -> float:
+        return self.idle_hand_period / _COUNTED_FPS
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -112,6 +112,34 @@ def test_legs_out_of_view_have_no_keypoints_and_stay_straight(cheek):
     assert np.abs(estimate.body.pose_rotvecs[[JOINT["left_knee"], JOINT["right_knee"]]]).max() < 0.3
 
 
+@needs_networks
+def test_with_no_time_for_networks_the_flow_keeps_the_body_on_a_person_who_moves(cheek, monkeypatch):
+    first, *later = shown(np.roll(cheek[0][0].rgb, 6 * number, axis=1) for number in range(4))
+    estimator, calls, run = Estimator(MODEL), [], Network.__call__
+    before = estimator.step(first, CAMERA).keypoints
+    monkeypatch.setattr(Network, "__call__", lambda network, *more: calls.append(network.size) or run(network, *more))
+    after = [estimator.step(frame, CAMERA, deadline_s=0).keypoints for frame in later][-1]
+    followed = [NOSE, KEYPOINT["left_shoulder"], *HAND_KEYPOINTS[RIGHT]]
+    assert (after - before)[followed, 0] == pytest.approx(18, abs=3)
+    assert set(calls) == {192}  # the face's alone
+
+
+@needs_networks
+def test_a_stoop_is_not_taken_for_standing_upright():
+    settings = SimSettings("chest", seed=2, framing="whole", image_width=480, image_height=640, pitch_deg=15)
+    participant = Participant(MODEL, settings)
+    studio, upright = Studio(MODEL, participant.camera, settings), participant.body_at(0)
+    bodies = []
+    for lean_rad in np.radians([0] * 6 + [*range(0, 50, 4)] + [50] * 6):
+        angles = MODEL.angles_of(upright)
+        angles[0] = (Rotation.from_rotvec(angles[0]) * Rotation.from_euler("x", lean_rad)).as_rotvec()
+        angles[[JOINT[f"{side}_{part}"] for side in ("left", "right") for part in ("hip", "shoulder")], 0] -= lean_rad
+        bodies.append(MODEL.body_of(angles, upright.betas))
+    found = estimate_all(shown(map(studio.photograph, bodies)), participant.camera)[-1].body
+    trunk, true_trunk = (np.subtract(*MODEL.chain(body).joints[[JOINT["neck"], 0]]) for body in (found, bodies[-1]))
+    assert np.degrees(Rotation.align_vectors(trunk, true_trunk)[0].magnitude()) < 20
+
+
 def estimate_afar(posture, speed_m_s, pitch_deg=0):
     """The last estimate of a whole body that may be moving away, and the truth. The camera may look down on it."""
     settings = SimSettings(gestures="chest", posture=posture, seed=2)

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 from biotuch_body.model import BodyModel
-from biotuch_body.model.joints import JOINT, WRISTS
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import Array, BodyEstimate, Contact
 
@@ -17,6 +16,7 @@ from biotuch_refiner.faults import fault_of
 from biotuch_refiner.fit.posture_prior import recognised
 from biotuch_refiner.hypotheses import BOTH_HANDS
 from biotuch_refiner.moments import Moment, Observation, Observer, person_of
+from biotuch_refiner.search.arrival import wrists_from_chest
 from biotuch_refiner.search.candidates import candidates
 from biotuch_refiner.search.places import hangs_at_hip
 from biotuch_refiner.settings import RefinerSettings
@@ -61,8 +61,7 @@ class ContactGuesser:
 
     def _follow_wrists(self, moment: Moment, share: float) -> None:
         """Learn each wrist's velocity relative to the chest. That in depth counts for little."""
-        joints = moment.chain.joints
-        wrists = (joints[WRISTS] - joints[JOINT["spine3"]]) * (1, 1, self._tuning.arrival.depth_trust)
+        wrists = wrists_from_chest(moment.chain) * (1, 1, self._tuning.arrival.depth_trust)
         if moment.elapsed_s:
             self._velocities_m_s += share * ((wrists - self._wrists) / moment.elapsed_s - self._velocities_m_s)
         self._wrists = wrists

@@ -99,13 +99,17 @@ class Observer:
 
     def __init__(self, model: BodyModel, settings: RefinerSettings, tuning: RefinerTuning) -> None:
         self._model = model
-        self._surface = Surface(model)
         self._settings = settings
         self._tuning = tuning
         self._travel = Travel(tuning.arrival)
         self._feet = Feet(tuning.feet)
         self._last: Moment | None = None
         self._touched_ns = 0
+
+    @cached_property
+    def _surface(self) -> Surface:
+        """Only labels need it."""
+        return Surface(self._model)
 
     def elapsed_s(self, stamp_ns: int) -> float:
         """The time since the last moment, or infinity if a frame with this stamp does not follow on from it."""

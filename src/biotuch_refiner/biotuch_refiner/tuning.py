@@ -359,9 +359,9 @@ class OfflineTuning:
     """A touch is followed in steps at least this long, to give the fit of the clip its start."""
     posture_carried_s: float = 0.09
     """The same for a posture, of which several variants are followed."""
-    rounds: int = 4
+    rounds: int = 6
     """The most steps that are taken over all the frames."""
-    stale_rad: float = 0.1
+    stale_rad: float = 0.06
     """One measurement of the skin serves for poses in which no angle differs from it by this much."""
     damping: float = 8.0
     """What is added to the Hessian's diagonal for each of those steps."""
@@ -371,7 +371,7 @@ class OfflineTuning:
     """How many more are solved with them, for what they say of those, and then solved again."""
     clearing_frames: int = 8
     """How many frames on either side of a buried arm may move with it."""
-    settle_sigma_rad: float = 0.03
+    settle_sigma_rad: float = 0.02
     """How closely the fitted pose is kept while the last millimetres of its contacts are closed."""
     settle_grip_sigma_rad: float = 0.08
     """The same for an arm that grips the other, whose forearm should come to rest too."""

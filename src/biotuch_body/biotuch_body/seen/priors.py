@@ -30,7 +30,7 @@ class PostureTuning:
     head: Habit = Habit((0, 0, 0), (9, 18, 9), 90)
     hip: Habit = Habit((0, 0, 0), (50, 6, 8), 90)
     knee: Habit = Habit((8, 0, 0), (55, 2, 2), 120)
-    ankle: Habit = Habit((0, 0, 0), (8, 8, 4), 90)
+    ankle: Habit = Habit((-4, 0, 0), (20, 8, 4), 90)
     foot: Habit = Habit((0, 0, 0), (2, 2, 2), 90)
     collar: Habit = Habit((0, 0, -3), (3, 8, 7), 60)
     shoulder: Habit = Habit((0, -15, -68), (40, 35, 45), 240)

@@ -110,6 +110,10 @@ class _Survey(NamedTuple):
     terms: Array
 
 
+def has_grip(goals: Sequence[Goal]) -> bool:
+    return any(goal.grips for goal in goals)
+
+
 def hand_gap(surface: Surface, angles: Array, shape: Shape, hand: int, regions: Array = ANY_REGION) -> Gap | None:
     """The hand's gap to `regions`, or None if nothing of it faces them. This poses `surface` anew."""
     found = proximities(surface.pose(angles, shape), surface.mesh, surface.patches, hand, regions)
@@ -130,7 +134,7 @@ def close(
     """
     shape, free, prior, terms = problem
     angles = start
-    settles_grip = tuning.settles and any(goal.grips for goal in goals)
+    settles_grip = tuning.settles and has_grip(goals)
     for done in range(rounds + 1):
         posed = surface.pose(angles, shape)
         surveys = [_survey(posed, surface, goal, done, tuning) for goal in goals]

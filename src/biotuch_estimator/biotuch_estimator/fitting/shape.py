@@ -30,7 +30,7 @@ from biotuch_estimator.fitting.build import Width
 
 @dataclass(frozen=True)
 class ShapeTuning:
-    worth_frames: float = 20.0
+    worth_frames: float = 15.0
     """However many frames there are, they count as this many against the prior that betas are standard normal."""
     largest_beta: float = 2.5
     """No beta is taken to be further than this from what is expected."""

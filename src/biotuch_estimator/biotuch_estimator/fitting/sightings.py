@@ -35,10 +35,10 @@ class SightingTuning:
     elbow_sigma_m: float = 0.012
     wrist_sigma_m: float = 0.015
     hip_sigma_m: float = 0.04
-    knee_sigma_m: float = 0.025
-    ankle_sigma_m: float = 0.025
-    heel_sigma_m: float = 0.03
-    big_toe_sigma_m: float = 0.03
+    knee_sigma_m: float = 0.015
+    ankle_sigma_m: float = 0.015
+    heel_sigma_m: float = 0.02
+    big_toe_sigma_m: float = 0.02
     rough_hand_sigma_m: float = 0.025
     """The same for its points on a hand, which stand in when the hand network has found none."""
 
@@ -54,9 +54,9 @@ class SightingTuning:
     # The errors of slopes, which are cosines.
     upper_arm_slope: SlopeDoubt = SlopeDoubt(0.2, levelled=0.6)
     forearm_slope: SlopeDoubt = SlopeDoubt(0.38, bias=0.25, levelled=0.4)
-    trunk_slope: SlopeDoubt = SlopeDoubt(0.3, bias=0.2, levelled=0.3)
-    thigh_slope: SlopeDoubt = SlopeDoubt(0.25, levelled=0.7)
-    shin_slope: SlopeDoubt = SlopeDoubt(0.3)
+    trunk_slope: SlopeDoubt = SlopeDoubt(0.3, bias=0.37, levelled=0.65)
+    thigh_slope: SlopeDoubt = SlopeDoubt(0.35, levelled=0.7)
+    shin_slope: SlopeDoubt = SlopeDoubt(0.3, bias=-0.27, levelled=0.5)
     sideways_slope: SlopeDoubt = SlopeDoubt(0.22)
     """The error from one shoulder, hip or ear to the other."""
     face_slope_sigma: float = 0.06

@@ -1,4 +1,4 @@
-"""Follows one person's pose and face. Each network looks where the last frame says; the detector runs now and then."""
+"""Follows one person's pose and face. Each network looks where the flow has led; the detector runs now and then."""
 
 import math
 from dataclasses import dataclass, replace
@@ -29,6 +29,8 @@ class BodyTuning:
     """How often it runs while the body is slow."""
     slow_m_s: float = 0.3
     """The body is slow if no landmark is faster than this."""
+    cut_share: float = 0.3
+    """The network runs at once if the flow loses more than this share of the landmarks, as at a cut."""
     face_period_s: float = 1 / 20
     """How often the face network runs."""
     longest_step_s: float = 0.1
@@ -68,7 +70,7 @@ class BodyTracker:
         self._sight: Sight | None = None
         """The latest, with its pose carried to the last image."""
         self._last_rgb = np.empty(0)
-        self._is_moving = False
+        self._pose_period_s = TUNING.slow_period_s
         self._face_px: Array | None = None
         self._face_age_s = math.inf
 
@@ -100,20 +102,14 @@ class BodyTracker:
         silhouette = self._silhouette(self._sight)
         return Landmarks(pose, (None, None), self._face_px, is_new, silhouette, elapsed_s if is_unbroken else None)
 
-    @property
-    def _pose_period_s(self) -> float:
-        """A face that is not where the pose has it may be hidden, or the pose may be wrong."""
-        return TUNING.moving_period_s if self._is_moving or self._face_px is None else TUNING.slow_period_s
-
     def _carry(self, rgb: Array, elapsed_s: float) -> None:
         """Move the pose, its crop and the face to where they have gone in this image."""
         if self._sight is None:
             return
         pose = self._sight.pose
         moves_px = moves_of(pose.points_px[:, :2], self._last_rgb, rgb, pose.pixels_per_metre)
-        is_lost = np.isnan(moves_px[:, 0])
-        speeds_m_s = np.where(is_lost, 2 * TUNING.slow_m_s, np.hypot(*moves_px.T) / pose.pixels_per_metre / elapsed_s)
-        self._is_moving |= bool((speeds_m_s * pose.confidence).max() > TUNING.slow_m_s)
+        speeds_m_s = np.hypot(*moves_px.T) / pose.pixels_per_metre / elapsed_s
+        self._pose_period_s = min(self._pose_period_s, self._period_for(speeds_m_s, pose.confidence))
         moves_px = np.column_stack([np.nan_to_num(moves_px), np.zeros(len(moves_px))])
         head_move_px = np.median(moves_px[_HEAD], axis=0)
         carried = replace(pose, points_px=pose.points_px + moves_px, age_s=pose.age_s + elapsed_s)
@@ -122,6 +118,15 @@ class BodyTracker:
         if self._face_px is not None:
             self._face_px = self._face_px + head_move_px
 
+    def _period_for(self, speeds_m_s: Array, confidence: Array) -> float:
+        """How often the pose network must run, if the landmarks have these speeds. That of a lost one is NaN."""
+        lost_share = confidence @ np.isnan(speeds_m_s) / max(confidence.sum(), 1)
+        if lost_share > TUNING.cut_share:
+            return 0.0
+        is_slow = (confidence * speeds_m_s <= TUNING.slow_m_s)[confidence > 0].all()
+        is_sure = self._face_px is not None  # A face that is not where the pose has it may mean a wrong pose.
+        return TUNING.slow_period_s if is_slow and is_sure else TUNING.moving_period_s
+
     def _renew_pose(self, frame: Frame) -> bool:
         """Run the pose network. Returns whether the track is unbroken."""
         sight = self._find(frame)
@@ -129,7 +134,7 @@ class BodyTracker:
             self.reset()
             return False
         last, self._sight = self._sight, sight
-        self._is_moving = False
+        self._pose_period_s = TUNING.slow_period_s
         return last is not None
 
     def _silhouette(self, sight: Sight) -> Silhouette | None:

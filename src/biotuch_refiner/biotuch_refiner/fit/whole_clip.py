@@ -9,7 +9,7 @@ from biotuch_body.model.joints import FINGER_JOINTS
 from biotuch_body.solver.clip import Motion, clip_step
 from biotuch_body.solver.least_squares import Prior
 from biotuch_body.solver.terms import join
-from biotuch_body.surface.closing import Problem, close, held, loose_terms, measure
+from biotuch_body.surface.closing import Problem, close, has_grip, held, loose_terms, measure
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import Array
 from scipy.ndimage import binary_dilation
@@ -131,7 +131,7 @@ def settled(surface: Surface, solved: Solved, last: Fit | None) -> Fit:
     tuning = moment.tuning
     free = widened(arm_unknowns(arms_of(hypothesis)), angles, ())
     goals = all_goals_of(hypothesis)
-    grips = any(goal.grips for goal in goals)
+    grips = has_grip(goals)
     sigma_rad = tuning.offline.settle_grip_sigma_rad if grips else tuning.offline.settle_sigma_rad
     stay = Prior(angles, np.full_like(angles, 1 / sigma_rad))
     stay.weight[FINGER_JOINTS] = 1 / tuning.offline.settle_finger_sigma_rad

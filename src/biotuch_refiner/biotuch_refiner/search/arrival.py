@@ -18,7 +18,7 @@ class Travel:
         self._wrists: deque[tuple[int, Array]] = deque()
 
     def add(self, stamp_ns: int, chain: Chain) -> None:
-        self._wrists.append((stamp_ns, _wrists_from_chest(chain)))
+        self._wrists.append((stamp_ns, wrists_from_chest(chain)))
         while self._wrists[0][0] < stamp_ns - self._window_ns:
             self._wrists.popleft()
 
@@ -36,12 +36,12 @@ def arrivals(chain: Chain, wrists_before: Array, tuning: ArrivalTuning) -> Array
     """
     if len(wrists_before) < tuning.fewest_frames:
         return np.full(len(WRISTS), tuning.undecided)
-    moves_m = (wrists_before - _wrists_from_chest(chain)) * (1, 1, tuning.depth_trust)
+    moves_m = (wrists_before - wrists_from_chest(chain)) * (1, 1, tuning.depth_trust)
     travel_m = np.linalg.norm(moves_m, axis=-1).max(0)
     share = (travel_m - tuning.still_m) / (tuning.arrived_m - tuning.still_m)
     return np.asarray(np.clip(share, 0, 1))
 
 
-def _wrists_from_chest(chain: Chain) -> Array:
+def wrists_from_chest(chain: Chain) -> Array:
     """(2, 3): each wrist's place relative to the chest, so that walking does not count as a hand's travel."""
     return np.asarray(chain.joints[WRISTS] - chain.joints[JOINT["spine3"]])
