@@ -22,6 +22,7 @@ _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {
     "cache": True,
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "forceinline": True,
     "fastmath": _FAST_MATH,
     "error_model": "numpy",
