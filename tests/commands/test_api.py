@@ -22,6 +22,10 @@ def result():
     return biotuch.refine(BAG)
 
 
+def test_every_public_name_is_there():
+    assert all(callable(getattr(biotuch, name)) for name in biotuch.__all__)
+
+
 def test_the_notebook_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["simulate", "-o", "take", "--gestures", "nose", "--hand", "right"]) == 0

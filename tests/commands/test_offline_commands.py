@@ -87,7 +87,7 @@ def test_the_smplx_package_gives_our_vertices_from_poses_npz_and_the_authors_lay
     assert len(list(read_video(tmp_path / "theirs/output.mp4"))) == len(list(tmp_path.glob("theirs/images/*"))) == 2
 
 
-def test_amass_stands_on_the_floor_with_z_up_and_can_be_refined_again(session, model, tmp_path):
+def test_amass_stands_on_the_floor_with_z_up_and_can_be_refined_again(session, model, tmp_path, caplog):
     assert biotuch("export", session[1], "--to", "amass", "-o", tmp_path / "motion.npz") == 0
     file = np.load(tmp_path / "motion.npz")
     body = Body(file["poses"][0].reshape(55, 3), file["trans"][0], file["betas"])
@@ -97,6 +97,7 @@ def test_amass_stands_on_the_floor_with_z_up_and_can_be_refined_again(session, m
     (tmp_path / "motion.json").write_text(json.dumps(np.flatnonzero(file["contact"] == 1).tolist()))
     assert biotuch("refine", tmp_path / "motion.npz", "-o", tmp_path, "--no-report") == 0
     assert set(load_result(tmp_path / "motion").touched[file["contact"] == 1, 1]) == {"face"}
+    assert "not known" not in caplog.text
 
 
 def test_amass_stands_upright_though_the_camera_looked_down(session, model, tmp_path):

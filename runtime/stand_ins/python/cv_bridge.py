@@ -45,13 +45,6 @@ class CvBridge:
         image = np.ndarray(shape, np.uint8, img_msg.data, strides=strides)
         return image if conversion is None else cv2.cvtColor(image, conversion)
 
-    def compressed_imgmsg_to_cv2(self, cmprs_img_msg, desired_encoding):
-        _require_rgb(desired_encoding)
-        bgr = cv2.imdecode(np.frombuffer(cmprs_img_msg.data, np.uint8), cv2.IMREAD_COLOR)
-        if bgr is None:
-            raise CvBridgeError("the data is not an image")
-        return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-
 
 def _require_rgb(encoding):
     if encoding != "rgb8":

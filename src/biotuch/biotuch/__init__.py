@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from biotuch_core.errors import BioTuchError
 
-from biotuch.api import detect, export, load, refine, refine_all, summary
+from biotuch.api import detect, export, load, refine, refine_all, review, summary
 
 if TYPE_CHECKING:
     from biotuch.api.contacts_found import Detection

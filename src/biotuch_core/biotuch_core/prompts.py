@@ -5,7 +5,7 @@ from collections.abc import Reversible
 
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import REGIONS, Prompt
-from biotuch_core.settings import unknown_name
+from biotuch_core.settings import check_names
 
 NOTHING = "none"
 """The word for a hand that touches nothing."""
@@ -20,9 +20,7 @@ def read_regions(text: str) -> tuple[str, ...] | None:
         return ()
     if NOTHING in names:
         raise BioTuchError(f"'{text}' joins {NOTHING} to a region: keep one or the other")
-    for name in names:
-        if name not in REGIONS:
-            raise unknown_name("region", name, (*REGIONS, NOTHING))
+    check_names("region", names, (*REGIONS, NOTHING))
     return tuple(dict.fromkeys(names))
 
 

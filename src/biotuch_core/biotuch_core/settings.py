@@ -7,7 +7,7 @@ ROS parameters, `name:=value` overrides and the reference page all derive from `
 import dataclasses
 import difflib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -77,6 +77,12 @@ def unknown_name(what: str, name: str, valid: Iterable[str]) -> BioTuchError:
     return BioTuchError(f"unknown {what} '{name}': {hint}")
 
 
+def check_names(what: str, names: Iterable[str], valid: Collection[str]) -> None:
+    for name in names:
+        if name not in valid:
+            raise unknown_name(what, name, valid)
+
+
 @dataclass(frozen=True)
 class Settings:
     """Base of every group of settings. Values are checked on construction."""
@@ -92,9 +98,7 @@ class Settings:
     @classmethod
     def from_text(cls, values: Mapping[str, str]) -> Self:
         declared = cls.describe()
-        for name in values:
-            if name not in declared:
-                raise unknown_name("argument", name, declared)
+        check_names("argument", values, declared)
         return cls(**{name: declared[name].parse(name, text) for name, text in values.items()})
 
     @classmethod
@@ -106,10 +110,7 @@ class Settings:
 def read_groups(groups: Iterable[type[Settings]], values: Mapping[str, str]) -> list[Settings]:
     """Each group with its values. A name that is in none of them is refused."""
     read = [group.from_own(values) for group in groups]
-    known = {name for group in read for name in group.describe()}
-    for name in values:
-        if name not in known:
-            raise unknown_name("option", name, known)
+    check_names("option", values, {name for group in read for name in group.describe()})
     return read
 
 

@@ -13,6 +13,8 @@ from biotuch_io.video import Video, VideoWriter, container, read_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from biotuch_io import frame_limit
+
 MS = 1_000_000
 
 
@@ -131,9 +133,9 @@ def test_any_damage_gives_rising_stamps_or_a_refusal(tmp_path, name, share, junk
         assert (np.diff([frame.stamp_ns for frame in read_video(tmp_path / name)]) > 0).all()
 
 
-@pytest.mark.parametrize("limit", ["MOST_FRAMES", "MOST_IMAGE_PIXELS"])
-def test_limits_are_named_before_any_frame_is_decoded(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(container, limit, 39)
+@pytest.mark.parametrize(("module", "limit"), [(frame_limit, "MOST_FRAMES"), (container, "MOST_IMAGE_PIXELS")])
+def test_limits_are_named_before_any_frame_is_decoded(tmp_path, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 39)
     with pytest.raises(BioTuchError, match="limit of 39"):
         Video(film(tmp_path / "a.mkv"))
 

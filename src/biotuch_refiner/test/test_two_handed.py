@@ -19,7 +19,7 @@ from biotuch_sim.gestures import GESTURES
 from biotuch_sim.participant import Participant
 from biotuch_sim.posing import clearance_m
 from biotuch_sim.settings import SimSettings
-from refining import both_ways, refine
+from refining import both_ways, refine, sighted
 
 CROSSED = [name for name, gesture in GESTURES.items() if gesture.is_crossed]
 
@@ -123,3 +123,22 @@ def test_a_hidden_hand_that_is_guessed_wrongly_spoils_no_crossed_arms_and_makes_
     observer, person = Observer(model, RefinerSettings(), TUNING), person_of(model, body.betas)
     moment = observer.step(Observation(BodyEstimate(0, body, camera, keypoints), Contact.CONTACT), body, person, 0.0)
     assert bool(recognised(moment.evidence)) == is_posture
+
+
+@both_ways
+def test_hands_that_are_seen_inside_each_other_are_in_reach_whatever_parting_them_costs(model, perform, causal):
+    truths, observations = perform("palms")
+    touching = np.flatnonzero([truth.contact for truth in truths])[:12]
+    pressed = []
+    for frame in touching:
+        body = truths[frame].body
+        angles, wrists = model.angles_of(body), model.chain(body).joints[WRISTS]
+        terms = plane_terms(WRISTS[0], 0.0, (wrists[0] + wrists[1]) / 2, np.eye(3), 200.0)
+        prior = Prior(angles, np.full_like(angles, 3.0))
+        angles, _ = solve(angles, model.rest_joints(body.betas), unknowns(ARMS[0][:2]), prior, terms, 20)
+        pressed.append(truths[frame]._replace(body=model.body_of(angles, body.betas)))
+    seen = sighted(model, pressed, [observations[frame] for frame in touching])
+    thrifty = replace(TUNING, following=replace(TUNING.following, most_added_cost=0.0))
+    results = refine(model, seen, causal, tuning=thrifty)[3:]
+    assert {result.status for result in results} == {Status.REFINED}
+    assert {touch.region for result in results for touch in result.touches} == {"hand"}

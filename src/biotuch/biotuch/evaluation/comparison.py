@@ -11,8 +11,8 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_core.errors import BioTuchError, existing_file
 from biotuch_core.records import Array, Contact
-from biotuch_io.atomic import atomic_path
 from biotuch_io.bags.bag import Bag, is_bag
+from biotuch_io.figures import save_figure
 from biotuch_io.results.result import Result, check_model, load_result, read_keys
 from matplotlib.figure import Figure
 
@@ -121,8 +121,6 @@ def _matched(result: Result, model: BodyModel, path: Path) -> _Matched:
 def save_plot(path: Path, evaluation: Evaluation) -> None:
     """After Figure 5 of the paper: points below the diagonal were improved."""
     figure = Figure(figsize=(6, 6), dpi=130, layout="constrained")
-    if path.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
-        raise BioTuchError(f"the plot '{path}' must end in .png, .svg or .pdf")
     axes = figure.add_subplot()
     for category, points in sorted(evaluation.points.items()):
         axes.plot(*np.transpose(points), ".", markersize=5, alpha=0.6, label=category.replace("$", r"\$"))
@@ -136,5 +134,4 @@ def save_plot(path: Path, evaluation: Evaluation) -> None:
     axes.set(xlabel="PA-V2V before (mm)", ylabel="PA-V2V after (mm)", xlim=(0, reach), ylim=(0, reach), aspect="equal")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="upper left")
-    with atomic_path(path) as partial:
-        figure.savefig(partial)
+    save_figure(path, figure)

@@ -14,7 +14,7 @@ from biotuch_body.settings import BodyModelSettings
 from biotuch_bridge.settings import BridgeSettings, ViewerSettings
 from biotuch_camera.settings import CameraSettings
 from biotuch_core.errors import BioTuchError, existing_file
-from biotuch_core.settings import JournalWiring, Setting, Settings, unknown_name
+from biotuch_core.settings import JournalWiring, Setting, Settings, check_names
 from biotuch_detector.settings import DetectorSettings
 from biotuch_estimator.settings import EstimatorSettings, EstimatorWiring
 from biotuch_io.settings import SignalLayout, StudySettings
@@ -187,9 +187,7 @@ def _resolve(
     arguments: Mapping[str, str], known: Mapping[str, Setting]
 ) -> tuple[GraphSettings, dict[str, dict[str, Any]]]:
     """The graph's own settings, and each program's values: those of the parameter file, then the arguments."""
-    for name in arguments:
-        if name not in known:
-            raise unknown_name("argument", name, known)
+    check_names("argument", arguments, known)
     own = GraphSettings.from_text({name: text for name, text in arguments.items() if name in GraphSettings.describe()})
     settings = {name: declared(*program.settings) for name, program in PROGRAMS.items()}
     values = read_parameter_file(own.params_file, own.namespace, settings)

@@ -8,12 +8,13 @@ import numpy as np
 from biotuch_body.model.keypoints import KEYPOINT
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.read_ahead import read_ahead
-from biotuch_core.records import MOST_FRAMES, NS_PER_S, BodyEstimate, Camera, Frame
+from biotuch_core.records import NS_PER_S, BodyEstimate, Camera, Frame
 from biotuch_estimator.estimator import Estimator
 from biotuch_estimator.settings import EstimatorSettings
 from biotuch_estimator.tracking.acquaintance import Acquaintance, Place
 from biotuch_estimator.tracking.roster import Roster
 from biotuch_io.calibration import at_size
+from biotuch_io.frame_limit import check_frame_count
 
 from biotuch.offline.opened import Take
 
@@ -72,8 +73,7 @@ def _estimates(take: Take, frames: Frames, roster: Roster, only: Acquaintance | 
 def _with_cameras(take: Take, frames: Iterator[Frame]) -> Iterator[tuple[Frame, Camera]]:
     source = take.source
     for count, frame in enumerate(frames):
-        if count == MOST_FRAMES:
-            raise BioTuchError(f"'{take.given.path}' is past the limit of {MOST_FRAMES:,} frames: split it")
+        check_frame_count(take.given.path, count + 1)
         height, width, _ = frame.rgb.shape
         known = source.camera_at(frame.stamp_ns) if source.camera_at else source.camera
         yield frame, at_size(known, width, height) if known else Camera.guess(width, height)

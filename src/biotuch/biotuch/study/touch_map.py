@@ -10,7 +10,7 @@ from biotuch_body.render.raster import camera_looking, draw_mesh
 from biotuch_body.surface.regions import vertex_parts
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import HANDS, JOINT_COUNT, Array, Body
-from biotuch_io.atomic import atomic_path
+from biotuch_io.figures import save_figure
 from biotuch_io.results.result import Result
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
@@ -51,8 +51,6 @@ def seconds_touched(result: Result, model: BodyModel) -> Array:
 
 def save_touch_map(path: Path, model: BodyModel, seconds: Array, title: str) -> None:
     figure = Figure(figsize=(14, 4.8), dpi=110, layout="constrained")
-    if path.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
-        raise BioTuchError(f"the picture '{path}' must end in .png, .svg or .pdf")
     scale = ScalarMappable(PowerNorm(0.5, 0, max(seconds.max(), 1.0)), colormaps["plasma_r"])
     colours = np.where(seconds[:, None] > 0, 255 * scale.to_rgba(seconds)[:, :3], _SKIN)
     panels = figure.subplots(1, len(_VIEWS), width_ratios=[view[-1] for view in _VIEWS.values()])
@@ -62,8 +60,7 @@ def save_touch_map(path: Path, model: BodyModel, seconds: Array, title: str) -> 
         axes.set_axis_off()
     figure.colorbar(scale, ax=panels, shrink=0.8, label="Seconds touched")
     figure.suptitle(title)
-    with atomic_path(path) as unfinished:
-        figure.savefig(unfinished)
+    save_figure(path, figure)
 
 
 def _pictures(model: BodyModel, colours: Array) -> dict[str, Array]:

@@ -12,6 +12,7 @@ from biotuch_core.records import JOINT_COUNT, MOST_FRAMES, Body, BodyEstimate, C
 from scipy.spatial.transform import Rotation
 
 from biotuch_io.body_labels import check_gender
+from biotuch_io.frame_limit import check_frame_count
 from biotuch_io.importers.body_parameters import body_from
 from biotuch_io.importers.numbered import stamp_of
 from biotuch_io.importers.safe_load import load_data, rows_in_npz
@@ -23,15 +24,14 @@ _CAMERA = Camera.guess(1000, 1000)
 _DISTANCE_M = 3.0
 _KNOWN_KEY = re.compile(
     "poses|transl?|betas|gender|valid|contact|surface_model_type|num_betas|dmpls|root_orient|latent_labels|labels.*"
-    "|(mocap|pose|marker|markers|patch|body_model|joint|joints)(_.*)?|doubts"
+    "|(mocap|pose|marker|markers|patch|body_model|joint|joints)(_.*)?|doubts|guessed"
 )
 """AMASS's own and those of our export. The ones that are not read repeat the poses, or describe the capture."""
 
 
 def open_amass(path: Path, model: BodyModel, fps: float) -> Source:
     """The motion as a camera would see it that stands in front of its first frame."""
-    if rows_in_npz(path, "poses") > MOST_FRAMES:
-        raise BioTuchError(f"'{path}' is past the limit of {MOST_FRAMES:,} frames: split it")
+    check_frame_count(path, rows_in_npz(path, "poses"))
     data = load_data(path)
     try:
         if "format_version" in data:

@@ -12,10 +12,11 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ROOT
 from biotuch_core.errors import BioTuchError
-from biotuch_core.records import MOST_FRAMES, Array, Camera
+from biotuch_core.records import Array, Camera
 from scipy.spatial.transform import Rotation
 
 from biotuch_io.calibration import at_size
+from biotuch_io.frame_limit import check_frame_count
 from biotuch_io.importers.footage import Footage, of_copy, of_images, of_video
 from biotuch_io.importers.one_person import USUAL_SIZE, Conventions, Following, Found, blamed
 from biotuch_io.importers.safe_load import load_data
@@ -110,8 +111,7 @@ def _sequence(file: Path, data: Any, model: BodyModel, footage: Footage) -> _Seq
 
 
 def _check(file: Path, track: _Track) -> None:
-    if track.numbers.max(initial=0) >= MOST_FRAMES:
-        raise BioTuchError(f"'{file}' is past the limit of {MOST_FRAMES:,} frames: split it")
+    check_frame_count(file, int(track.numbers.max(initial=0)) + 1)
     if track.numbers.min(initial=0) < 0 or any(len(rows) != len(track.numbers) for rows in track.parameters.values()):
         raise ValueError("its parameters do not have a row for each of its frames")
 

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from biotuch_core.errors import BioTuchError
 from biotuch_core.records import NS_PER_S, Contact
 from biotuch_core.signals import GAP_NS, ContactTrack, Signal
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from biotuch_io.atomic import atomic_path
+from biotuch_io.figures import save_figure
 
 _POINTS = 4000
 _INK = "#23395b"
@@ -45,8 +44,5 @@ def draw_signal(axes: Axes, signal: Signal, track: ContactTrack) -> None:
 
 def save_signal_plot(path: Path, signal: Signal, track: ContactTrack) -> None:
     figure = Figure(figsize=(14, 4), dpi=120, layout="constrained")
-    if path.suffix.lower()[1:] not in figure.canvas.get_supported_filetypes():
-        raise BioTuchError(f"the plot '{path}' must end in .png, .svg or .pdf")
     draw_signal(figure.add_subplot(), signal, track)
-    with atomic_path(path) as partial:
-        figure.savefig(partial)
+    save_figure(path, figure)

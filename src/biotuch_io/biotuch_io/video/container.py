@@ -13,7 +13,9 @@ from av.packet import Packet
 from av.stream import Disposition
 from av.video.stream import VideoStream
 from biotuch_core.errors import BioTuchError, existing_file
-from biotuch_core.records import MOST_FRAMES, MOST_IMAGE_PIXELS
+from biotuch_core.records import MOST_IMAGE_PIXELS
+
+from biotuch_io.frame_limit import check_frame_count
 
 _PROGRESSIVE = 1
 """In FFmpeg's orders of fields. Only "unknown" comes before it."""
@@ -96,8 +98,7 @@ def read_index(path: Path | str) -> Index:
             index.ticks.append(None if is_raw else tick)
             if index.first_tick is None and (packet.is_keyframe or not starts_anywhere):
                 index.first_tick = index.ticks[-1]
-            if max(len(index.ticks), stream.frames) > MOST_FRAMES:
-                raise BioTuchError(f"video '{path}' is past the limit of {MOST_FRAMES:,} frames: split it")
+            check_frame_count(path, max(len(index.ticks), stream.frames))
     if not index.ticks:
         raise BioTuchError(f"video '{path}' holds no frames")
     return index

@@ -10,13 +10,12 @@ from pathlib import Path
 import av
 import numpy as np
 from av.video.frame import VideoFrame
-from av.video.reformatter import VideoReformatter
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import NS_PER_S, Array, Frame
 from biotuch_core.signals import usual_rate_hz
 
 from biotuch_io.video.container import open_video, read_index, readable_packets
-from biotuch_io.video.display import as_displayed, display_matrix
+from biotuch_io.video.display import Display
 
 
 @dataclass(frozen=True)
@@ -86,18 +85,14 @@ class Video:
 
     def frames(self) -> Iterator[Frame]:
         """Every frame that can be decoded. At the end of the first pass, warnings say what was missing."""
-        matrix, stamps_ns, damaged_ns = np.eye(2), list[int](), list[int]()
-        converter = VideoReformatter()
+        display, stamps_ns, damaged_ns = Display(self._index.aspect), list[int](), list[int]()
         for frame, stamp_ns in self._timed():
             if frame is None or frame.is_corrupt:
                 damaged_ns.append(stamp_ns)
             if frame is None:
                 continue
-            matrix = matrix if (stated := display_matrix(frame)) is None else stated
-            width = round(frame.width * self._index.aspect)
-            rgb = converter.reformat(frame, width, frame.height, "rgb24", threads=1).to_ndarray()
             stamps_ns.append(stamp_ns)
-            yield Frame(stamp_ns, as_displayed(rgb, matrix))
+            yield Frame(stamp_ns, display.rgb_of(frame))
         if not stamps_ns:
             raise BioTuchError(f"video '{self.path}' holds no frame that can be decoded")
         if not damaged_ns:  # Some codecs have packets that show no frame.

@@ -7,11 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 import av
-import numpy as np
 from biotuch_core.records import NS_PER_S, Frame
 
 from biotuch_io.video.container import open_video, read_index, readable_packets
-from biotuch_io.video.display import as_displayed, display_matrix
+from biotuch_io.video.display import Display
 from biotuch_io.video.reading import Video
 
 
@@ -35,17 +34,15 @@ class SeekingVideo:
 
     def _sought(self, wanted_ns: int) -> Iterator[tuple[int, Frame | None]]:
         """The stamps from the key frame before `wanted_ns` on, each with its frame unless that is too early to want."""
-        index, matrix = self._index, np.eye(2)
+        index, display = self._index, Display(self._index.aspect)
         with open_video(self._path) as (container, stream), suppress(av.FFmpegError):
             container.seek(self._origin + int(Fraction(wanted_ns, NS_PER_S) / index.tick_s), stream=stream)
             for packet in chain(readable_packets(container, stream), [None]):
                 with suppress(av.FFmpegError):
                     for frame in stream.codec_context.decode(packet):
-                        matrix = matrix if (stated := display_matrix(frame)) is None else stated
                         stamp_ns = round(((frame.pts or 0) - self._origin) * index.tick_s * NS_PER_S)
                         if stamp_ns < wanted_ns:
+                            display.skip(frame)
                             yield stamp_ns, None
-                            continue
-                        width = round(frame.width * index.aspect)
-                        rgb = frame.to_ndarray(format="rgb24", width=width, height=frame.height)
-                        yield stamp_ns, Frame(stamp_ns, as_displayed(rgb, matrix))
+                        else:
+                            yield stamp_ns, Frame(stamp_ns, display.rgb_of(frame))

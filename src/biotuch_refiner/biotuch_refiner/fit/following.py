@@ -4,16 +4,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from biotuch_body.model import Shape
 from biotuch_body.model.kinematics import forward
 from biotuch_body.solver.least_squares import cost, solve
-from biotuch_body.surface.closing import Closure, Problem, close, held
+from biotuch_body.surface.closing import Closure, Problem, close, hand_gap, held
 from biotuch_body.surface.patches import Surface
 from biotuch_body.surface.thresholds import TOUCHING_M
 from biotuch_core.records import Array
 
 from biotuch_refiner.expectation import expected_links
 from biotuch_refiner.fit.objective import Aim, problem_of, step_into
-from biotuch_refiner.hypotheses import NOTHING, Hypothesis, all_goals_of, arms_of, with_arms
+from biotuch_refiner.hypotheses import FAMILIES, HAND_TO_HAND, NOTHING, Hypothesis, all_goals_of, arms_of, with_arms
 from biotuch_refiner.moments import Moment
 from biotuch_refiner.tuning import FollowingTuning
 
@@ -45,10 +46,10 @@ def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_st
     tied = problem._replace(prior=prior)
     closure = close(surface, start, tied, all_goals_of(hypothesis), tuning.following.rounds, tuning.closing)
     fit = Fit(moment, hypothesis, closure)
-    return fit if hypothesis == NOTHING or _is_plausible(problem, fit) else None
+    return fit if hypothesis == NOTHING or _is_plausible(surface, problem, fit) else None
 
 
-def _is_plausible(problem: Problem, fit: Fit) -> bool:
+def _is_plausible(surface: Surface, problem: Problem, fit: Fit) -> bool:
     """Whether the contacts are closed, and are a label's or cost not much more than the nearest pose without them."""
     moment, hypothesis, closure = fit
     tuning = moment.tuning.following
@@ -58,8 +59,16 @@ def _is_plausible(problem: Problem, fit: Fit) -> bool:
         return True
     shape, free, prior, terms = problem
     closed_cost = cost(closure.angles, forward(closure.angles, shape.joints), free, prior, terms)
-    _, unclosed_cost = solve(closure.angles, shape.joints, free, prior, terms, tuning.unclosed_iterations)
-    return closed_cost - unclosed_cost < tuning.most_added_cost * len(hypothesis.links)
+    unclosed, unclosed_cost = solve(closure.angles, shape.joints, free, prior, terms, tuning.unclosed_iterations)
+    if closed_cost - unclosed_cost < tuning.most_added_cost * len(hypothesis.links):
+        return True
+    return hypothesis == HAND_TO_HAND and _do_hands_meet(surface, unclosed, shape)
+
+
+def _do_hands_meet(surface: Surface, angles: Array, shape: Shape) -> bool:
+    """Clasped hands are seen inside each other. Parting them may cost much, but they are not out of reach."""
+    gap = hand_gap(surface, angles, shape, HAND_TO_HAND.links[0].hand, FAMILIES["hand"])
+    return gap is not None and gap.distance_m < TOUCHING_M
 
 
 def is_closed(closure: Closure, hypothesis: Hypothesis, tuning: FollowingTuning) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 from biotuch_body.settings import BodyModelSettings
 from biotuch_camera.settings import CameraSettings
 from biotuch_core.errors import BioTuchError
-from biotuch_core.settings import unknown_name
+from biotuch_core.settings import check_names
 from biotuch_detector.settings import DetectorSettings
 from biotuch_io.settings import SignalLayout
 from biotuch_sensor.settings import MfiaSettings, SensorSettings
@@ -38,10 +38,8 @@ def run(args: argparse.Namespace) -> int:
     from biotuch.live.doctor.checks import examine, take_touch_test
     from biotuch.live.doctor.touch_test import plan_steps
 
-    arguments, known = read_assignments(args), capture_arguments()
-    for name in arguments:
-        if name not in known:
-            raise unknown_name("argument", name, known)
+    arguments = read_assignments(args)
+    check_names("argument", arguments, capture_arguments())
     if args.output and not args.touch_test:
         raise BioTuchError("-o is where the touch test saves its signal: add --touch-test")
     if args.touch_test:

@@ -10,7 +10,7 @@ A recording carries on either way.
 import argparse
 
 from biotuch_core.errors import BioTuchError
-from biotuch_core.settings import unknown_name
+from biotuch_core.settings import check_names
 
 from biotuch.cli.options import add_assignments, read_assignments
 from biotuch.settings import GraphSettings
@@ -25,9 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     arguments = read_assignments(args)
-    for name in arguments:
-        if name not in _ARGUMENTS:
-            raise unknown_name("argument", name, _ARGUMENTS)
+    check_names("argument", arguments, _ARGUMENTS)
     namespace = GraphSettings.from_text(arguments).absolute_namespace
     try:
         from biotuch_sensor.ros.mfia_switch import call_switch
