@@ -17,6 +17,7 @@ import numpy as np
 from biotuch.cli.commands.evaluate import table_text
 from biotuch.evaluation.metrics import procrustes
 from biotuch_body.model.joints import JOINT, LANDMARK_VERTICES
+from biotuch_core.records import NS_PER_S, Frame
 from biotuch_estimator.tracking.bodies import BodyTracker
 from biotuch_estimator.tracking.landmarks import POSE
 from biotuch_estimator.tracking.roster import Roster
@@ -40,8 +41,10 @@ def points_of(result, refined=True):
 
 
 def mediapipe_points(video):
+    """The frames are stamped far apart, so that the network runs on every one."""
     tracker, rows = BodyTracker(Roster()), [POSE[name] for name in (*JOINTS, "nose")]
-    return np.array([tracker.step(frame).pose.points_m[rows] for frame in read_video(video)])
+    frames = (Frame(number * NS_PER_S // 10, frame.rgb) for number, frame in enumerate(read_video(video)))
+    return np.array([tracker.step(frame).pose.points_m[rows] for frame in frames])
 
 
 def methods(clip, body_model, no_contacts, ours, guessed):
