@@ -9,6 +9,7 @@ right are regions joined by +, or none, or empty. Labels are kept with the resul
 """
 
 import argparse
+import os
 
 from biotuch_core.errors import USER_ERROR_STATUS, BioTuchError
 
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # Our own stages fill the cores, and its threads would spin.
     outcomes = refine_all(
         args.inputs,
         args.output,
