@@ -86,15 +86,14 @@ class TestKills:
         (began,) = probe.wait_for_new(topics.TOUCH, lambda event: event.began)
 
         def ends():
-            return [
-                each for each in probe.messages(topics.TOUCH) if not each.began and stamp_of(each) >= stamp_of(began)
-            ]
+            """The other hand has its own events, with the same stamps if the two touch each other."""
+            own = [each for each in probe.messages(topics.TOUCH) if each.touch.hand == began.touch.hand]
+            return [each for each in own if not each.began and stamp_of(each) >= stamp_of(began)]
 
         if fault == "the refiner is killed":
             capture.kill("refiner")
         with capture.frozen("estimator") if fault == "the camera stops" else nullcontext():
             ended = wait_for(ends, "the touch to end", 60)[0]
-        assert ended.touch.hand == began.touch.hand
         assert 0 <= stamp_of(ended) - stamp_of(began) < 2 * NS_PER_S
         (kept,) = probe.call(GetParameters, "refiner/get_parameters", names=["camera_offset_s"]).values
         assert kept.double_value == 0.001
