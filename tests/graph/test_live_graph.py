@@ -142,8 +142,10 @@ def test_without_a_sensor_all_that_comes_out_is_marked_as_guessed(tmp_path):
         estimates = probe.publisher(topics.ESTIMATE)
 
         def is_touching_after_a_frame():
+            """The first frames may pass before the recorder has found this publisher, so there must be many."""
             estimates.publish(write.estimate(replace(touching, stamp_ns=time.time_ns())))
-            return "(guessed)" in capture.output and probe.heard[topics.TOUCH]
+            has_lasted = len(probe.heard[topics.REFINED]) > 100
+            return has_lasted and "(guessed)" in capture.output and probe.heard[topics.TOUCH]
 
         wait_for(is_touching_after_a_frame, "a guessed touch")
     assert all(message.guessed for topic in (topics.CONTACT, topics.REFINED) for message in probe.messages(topic))
