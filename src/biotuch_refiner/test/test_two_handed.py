@@ -142,3 +142,32 @@ def test_hands_that_are_seen_inside_each_other_are_in_reach_whatever_parting_the
     results = refine(model, seen, causal, tuning=thrifty)[3:]
     assert {result.status for result in results} == {Status.REFINED}
     assert {touch.region for result in results for touch in result.touches} == {"hand"}
+
+
+def test_hidden_hands_that_another_estimator_put_behind_the_back_stay_where_it_put_them(model, perform):
+    truths, observations = perform("behind", framing="whole")
+    estimate, contact = observations[np.flatnonzero([truth.contact for truth in truths])[8]]
+    keypoints = estimate.keypoints.copy()
+    keypoints[HAND_KEYPOINTS, 2], keypoints[[KEYPOINT["left_wrist"], KEYPOINT["right_wrist"]], 2] = 0, 0.25
+    placed = replace(estimate, keypoints=keypoints)
+    in_front = sticking_out(model, sticking_out(model, placed, 0), 0)
+    person = person_of(model, estimate.body.betas)
+    postures = []
+    for each in (placed, in_front):
+        moment = Observer(model, RefinerSettings(), TUNING).step(Observation(each, contact), each.body, person, 0.0)
+        postures.append([hypothesis.posture for hypothesis in recognised(moment.evidence)])
+    assert postures == [[], ["behind"]]
+
+
+@both_ways
+def test_a_hand_whose_wrist_alone_is_seen_may_be_behind_the_neck(model, perform, causal):
+    truths, observations = perform("nape")
+    wrist_only = []
+    for estimate, contact in observations:
+        keypoints = estimate.keypoints.copy()
+        keypoints[HAND_KEYPOINTS[1], 2], keypoints[KEYPOINT["right_wrist"], 2] = 0, 0.9
+        wrist_only.append((replace(estimate, keypoints=keypoints), contact))
+    results = refine(model, wrist_only, causal)
+    frames = np.flatnonzero([truth.contact for truth in truths])[3:]
+    assert {touch.region for frame in frames for touch in results[frame].touches} <= {"neck", "torso"}
+    assert all(results[frame].touches for frame in frames)

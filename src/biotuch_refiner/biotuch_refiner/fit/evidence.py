@@ -82,7 +82,11 @@ class Evidence:
     depth_sigma_m: float
     seen: Array
     """(2,): the confidence in each hand or its wrist, or NaN if the frame has no keypoints."""
+    fingers_seen: Array
+    """(2,): the confidence in each hand alone, or NaN if the frame has no keypoints of either."""
     is_other_person: bool
+    is_sighted: bool
+    """Whether the estimate is our own, which has no idea of where a hidden hand is."""
     tuning: RefinerTuning
     """The tuning that it was gathered with, which every later step on this frame uses too."""
 
@@ -144,28 +148,44 @@ def gather(
     pixels, confidence = _usable(estimate.keypoints, trust)
     points = place_all(chain, *riders)
     has_keypoints = bool(confidence[_ANCHORS].any() and points[:, 2].min() > 0)
-    seen = np.full(2, np.nan)
-    if has_keypoints:
-        seen = np.maximum(confidence[HAND_KEYPOINTS].mean(1), confidence[_WRIST_KEYPOINTS])
+    seen, fingers_seen = _sight_of_hands(confidence) if has_keypoints else np.full((2, 2), np.nan)
     places = place_terms(chain, view_axes, depth_sigma_m, has_keypoints, trust)
     terms = [join(*pair) for pair in zip(places, facing_terms(chain, trust), strict=True)]
     for hand in np.flatnonzero(seen < trust.seen_confidence):
         terms[hand]["weight"] *= trust.guess_trust
-    if not has_keypoints:
-        return Evidence(angles, shape, riders, chain, terms, view_axes, depth_sigma_m, seen, False, tuning)
+    is_other = False
+    if has_keypoints:
+        rays = rays_of(estimate.camera, pixels)
+        seen_terms, is_other = _keypoint_terms(points, riders, rays, confidence, settings.keypoint_sigma_m, trust)
+        terms = [join(*pair) for pair in zip(terms, seen_terms, strict=True)]
+    is_sighted = estimate.sightings is not None
+    return Evidence(
+        angles, shape, riders, chain, terms, view_axes, depth_sigma_m, seen, fingers_seen, is_other, is_sighted, tuning
+    )
 
+
+def _sight_of_hands(confidence: Array) -> Array:
+    """(2, 2): `Evidence.seen`, and then `Evidence.fingers_seen`."""
+    fingers = confidence[HAND_KEYPOINTS].mean(1)
+    return np.array([np.maximum(fingers, confidence[_WRIST_KEYPOINTS]), fingers if fingers.any() else [np.nan] * 2])
+
+
+def _keypoint_terms(
+    points: Array, riders: Riders, rays: Array, confidence: Array, sigma_m: float, trust: EvidenceTuning
+) -> tuple[list[Array], bool]:
+    """Each arm's terms, and whether the keypoints are someone else's. `points` are where the estimate has them."""
     depth_m = points[:, 2:]
-    weights_per_m = confidence**trust.confidence_power / settings.keypoint_sigma_m
-    seen_m = rays_of(estimate.camera, pixels) * depth_m
+    weights_per_m = confidence**trust.confidence_power / sigma_m
+    seen_m = rays * depth_m
     offsets_m = _offset_field(points, seen_m - points[:, :2], weights_per_m, trust)
     wanted_m = seen_m - offsets_m
-    rays = wanted_m / depth_m
+    wanted_rays = wanted_m / depth_m
     weights = weights_per_m * depth_m[:, 0]
-    for hand, on in enumerate(_ON_ARMS):
-        seen_terms = image_terms(riders.joints[on], riders.offsets[on], rays[on], weights[on], trust.robust_sigmas)
-        terms[hand] = join(terms[hand], seen_terms)
-    is_other = _is_other_person(offsets_m, wanted_m - points[:, :2], confidence, trust)
-    return Evidence(angles, shape, riders, chain, terms, view_axes, depth_sigma_m, seen, is_other, tuning)
+    terms = [
+        image_terms(riders.joints[on], riders.offsets[on], wanted_rays[on], weights[on], trust.robust_sigmas)
+        for on in _ON_ARMS
+    ]
+    return terms, _is_other_person(offsets_m, wanted_m - points[:, :2], confidence, trust)
 
 
 def _usable(keypoints: Array, tuning: EvidenceTuning) -> tuple[Array, Array]:

@@ -210,9 +210,16 @@ class _Seen:
 
 
 def _may_be_behind(evidence: Evidence) -> bool:
-    """Whether the person faces the camera with both hands hidden. One is faintly seen, so they are in the image."""
-    faces_camera = evidence.chain.glob_rotmats[_CHEST][:, 2] @ evidence.view_axes[0, 2] < 0
-    return bool(faces_camera and 0 < evidence.seen.max() <= evidence.tuning.evidence.seen_confidence)
+    """Whether the person faces the camera with both hands hidden. One is faintly seen, so they are in the image.
+
+    Another estimator that has put both behind the back already knows more of their places than a posture does.
+    """
+    chain = evidence.chain
+    forward = chain.glob_rotmats[_CHEST][:, 2]
+    faces_camera = forward @ evidence.view_axes[0, 2] < 0
+    are_hidden = 0 < evidence.seen.max() <= evidence.tuning.evidence.seen_confidence
+    are_placed = not evidence.is_sighted and ((chain.joints[WRISTS] - chain.joints[_CHEST]) @ forward < 0).all()
+    return bool(faces_camera and are_hidden and not are_placed)
 
 
 def _hidden_sigmas_m(evidence: Evidence, posture: Posture) -> Array:

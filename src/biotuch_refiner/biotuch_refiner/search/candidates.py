@@ -69,8 +69,12 @@ def approach_terms(surface: Surface, posed: Posed, hand: int, candidate: Candida
 
 
 def facing_away(evidence: Evidence, hand: int) -> Array:
-    """The direction that the touched skin should not face: zero if the keypoints do not tell."""
-    if np.isnan(evidence.seen[hand]):
+    """The direction that the touched skin should not face: zero if the keypoints do not tell.
+
+    A wrist that is seen without its fingers does not. They may be behind the neck, or merely have been missed.
+    """
+    lacks_fingers = evidence.fingers_seen[hand] <= evidence.tuning.evidence.seen_confidence
+    if np.isnan(evidence.seen[hand]) or (evidence.is_seen(hand) and lacks_fingers):
         return np.zeros(3)
     ray = np.array(evidence.view_axes[hand, 2])
     return ray if evidence.is_seen(hand) else -ray
