@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,14 +66,15 @@ class OfflineRefiner:
 
     def _searched(self, observations: Iterable[Observation]) -> Iterator[_Piece]:
         observer = Observer(self._model, self._settings, self._tuning)
-        surface = Surface(self._model)
         for piece in _pieces(observations, self._tuning):
             faults = [fault_of(seen.estimate, self._model) for seen in piece]
             moments = self._moments(observer, [seen for seen, fault in zip(piece, faults, strict=True) if not fault])
             starts = {moment: Start(NOTHING, moment.angles, Doubt.NONE) for moment in moments}
             touching = (moment for moment in moments if moment.may_touch)
-            for _, touch in itertools.groupby(touching, lambda moment: moment.episode):
-                starts |= solve_touch(surface, list(touch))
+            touches = (list(touch) for _, touch in itertools.groupby(touching, lambda moment: moment.episode))
+            with ThreadPoolExecutor(self._tuning.offline.touches_at_once) as threads:
+                for solved in threads.map(lambda touch: solve_touch(Surface(self._model), touch), touches):
+                    starts |= solved
             yield _Piece(piece, faults, starts)
 
     def _fitted(self, pieces: Iterator[_Piece]) -> Iterator[tuple[Solved, Doubt] | RefinedBody]:

@@ -359,6 +359,10 @@ class OfflineTuning:
     """A touch is followed in steps at least this long, to give the fit of the clip its start."""
     posture_carried_s: float = 0.09
     """The same for a posture, of which several variants are followed."""
+    lead_s: float = 0.3
+    """A touch's correction is also the start of the frames beside it, fading over this long."""
+    shortest_step_s: float = 0.025
+    """Frames that are closer in time than this are not all fitted together. Those between are interpolated."""
     rounds: int = 6
     """The most steps that are taken over all the frames."""
     stale_rad: float = 0.06
@@ -378,7 +382,9 @@ class OfflineTuning:
     settle_finger_sigma_rad: float = 0.1
     """The same for the fingers, which should give way before the arm does."""
     frames_ahead: int = 400
-    """How far the fit may get ahead of the judging of its frames, which runs beside it."""
+    """How far each stage may get ahead of the next, which runs beside it."""
+    touches_at_once: int = 2
+    """How many touches are searched side by side."""
     shortest_piece_frames: int = 600
     """A recording is refined in pieces, to bound the memory. A piece this long ends at the next pause."""
     longest_piece_frames: int = 9000

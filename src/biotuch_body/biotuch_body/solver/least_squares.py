@@ -3,7 +3,6 @@
 It minimises the cost of `terms` plus sum(((angles - prior.mean) * prior.weight)^2).
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -100,17 +99,13 @@ def _add_pull(
 
 
 @kernel
-def _add_row(hessian: Array, gradient: Array, jacobian: Array, error: float, weight: float, used: Array) -> None:
-    """Add one residual's row to the lower triangle. `used` is scratch space for the few columns that are not zero."""
-    count = 0
-    for column in range(len(jacobian)):
-        used[count] = column
-        count += jacobian[column] != 0
+def _add_outer(matrix: Array, values: Array, count: int, weight: float) -> None:
+    """Add `weight` times the outer product of the first `count` values to the lower triangle. Most are zero."""
     for first in range(count):
-        slope = weight * jacobian[used[first]]
-        gradient[used[first]] += slope * error
-        for second in range(first + 1):
-            hessian[used[first], used[second]] += slope * jacobian[used[second]]
+        if values[first] != 0:
+            factor = weight * values[first]
+            for second in range(first + 1):
+                matrix[first, second] += factor * values[second]
 
 
 @kernel
@@ -121,7 +116,6 @@ def normal_equations(angles: Array, chain: Chain, free: Unknowns, prior: Prior, 
     hessian = np.zeros((count, count))
     gradient = np.zeros(count)
     jacobian = np.zeros(count)
-    used = np.empty(count, np.int64)
     for column in range(count):
         joint, axis = free.entries[column, 0], free.entries[column, 1]
         hessian[column, column] = prior.weight[joint, axis] ** 2
@@ -134,7 +128,9 @@ def normal_equations(angles: Array, chain: Chain, free: Unknowns, prior: Prior, 
         _add_pull(jacobian, chain.joints, axes, free.columns, terms[index].joint, point, pull, 1.0)
         _add_pull(jacobian, chain.joints, axes, free.columns, terms[index].anchor_joint, anchor, pull, -1.0)
         _, weight = loss(error, terms[index].robust)
-        _add_row(hessian, gradient, jacobian, error, weight, used)
+        _add_outer(hessian, jacobian, count, weight)
+        for column in range(count):
+            gradient[column] += weight * error * jacobian[column]
     for column in range(count):
         for other in range(column):
             hessian[other, column] = hessian[column, other]
@@ -156,25 +152,28 @@ def cost(angles: Array, chain: Chain, free: Unknowns, prior: Prior, terms: Array
 
 @kernel
 def _damped_step(hessian: Array, gradient: Array, damping: float, held: Array) -> Array:
-    """Solve (H + damping I) step = -gradient by Cholesky's method, with the `held` columns left at zero."""
+    """Solve (H + damping I) step = -gradient, with the `held` columns left at zero.
+
+    The unknowns are eliminated from the last to the first. That takes each limb from its tip inwards, so the zeros
+    between one limb and another stay zeros.
+    """
     count = len(gradient)
-    lower = np.zeros((count, count))
-    step = np.zeros(count)
-    for i in range(count):
-        for j in range(i + 1):
-            stiffness = damping + IMMOVABLE * held[i] if i == j else 0.0
-            value = hessian[i, j] + stiffness
-            for k in range(j):
-                value -= lower[i, k] * lower[j, k]
-            lower[i, j] = math.sqrt(max(value, 1e-12)) if i == j else value / lower[j, j]
-        value = -gradient[i]
-        for k in range(i):
-            value -= lower[i, k] * step[k]
-        step[i] = value / lower[i, i]
-    for i in range(count - 1, -1, -1):
-        step[i] /= lower[i, i]
-        for k in range(i):
-            step[k] -= lower[i, k] * step[i]
+    lower = hessian.copy()
+    step = -gradient
+    pivot_row = np.empty(count)
+    for done in range(count):
+        last = count - 1 - done
+        lower[last, last] = pivot = max(lower[last, last] + damping + IMMOVABLE * held[last], 1e-12)
+        share = step[last] / pivot
+        for column in range(last):
+            pivot_row[column] = lower[last, column]
+            step[column] -= share * pivot_row[column]
+        _add_outer(lower, pivot_row, last, -1 / pivot)
+    for first in range(count):
+        value = step[first]
+        for column in range(first):
+            value -= lower[first, column] * step[column]
+        step[first] = value / lower[first, first]
     return step
 
 

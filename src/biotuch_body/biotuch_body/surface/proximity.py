@@ -56,21 +56,35 @@ def seed_point(posed: Posed, patch: int) -> Vector:
 
 @kernel
 def nearest_patches(seeds: Array, points: Array, targets: Array | range) -> Array:
-    """For each of (3, N) float32 `points`, the nearest of `targets`. The inner loop is laid out to vectorise."""
-    x, y, z = points[0], points[1], points[2]
-    count = points.shape[1]
-    best = np.full(count, np.float32(np.inf))
-    nearest = np.zeros(count, np.int32)
-    for target in targets:
-        tx, ty, tz = seeds[0, target], seeds[1, target], seeds[2, target]
-        label = np.int32(target)
-        for index in range(count):
-            dx, dy, dz = x[index] - tx, y[index] - ty, z[index] - tz
-            squared = dx * dx + dy * dy + dz * dz
-            closer = squared < best[index]
-            nearest[index] = label if closer else nearest[index]
-            best[index] = squared if closer else best[index]
+    """For each of (3, N) float32 `points`, the nearest of `targets`."""
+    gathered = np.empty((3, len(targets)), np.float32)
+    labels = np.empty(len(targets), np.int32)
+    for index, target in enumerate(targets):
+        labels[index] = target
+        for axis in range(3):
+            gathered[axis, index] = seeds[axis, target]
+    nearest = np.zeros(points.shape[1], np.int32)
+    squared = np.empty(len(targets), np.float32)
+    for index in range(len(nearest) if len(targets) else 0):
+        x, y, z = points[0, index], points[1, index], points[2, index]
+        for other in range(len(squared)):
+            dx, dy, dz = gathered[0, other] - x, gathered[1, other] - y, gathered[2, other] - z
+            squared[other] = dx * dx + dy * dy + dz * dz
+        nearest[index] = labels[_least_of(squared)]
     return nearest
+
+
+@kernel
+def _least_of(values: Array) -> int:
+    """`argmin` of float32 values that are not negative. They sort as their bits do, and loops on those vectorise."""
+    bits = values.view(np.int32)
+    least = bits[0]
+    for index in range(len(bits)):
+        least = min(least, bits[index])
+    first = np.int32(len(bits))
+    for index in range(len(bits)):
+        first = min(first, np.int32(index) if bits[index] == least else np.int32(len(bits)))
+    return int(first)
 
 
 @kernel

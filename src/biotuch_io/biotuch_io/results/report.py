@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from biotuch_body.model import BodyModel
+from biotuch_core.read_ahead import read_ahead
 from biotuch_core.records import Array, Frame
 
 from biotuch_io.atomic import atomic_path
@@ -35,6 +36,8 @@ class ReportTuning:
     """The least time between those within it..."""
     most_steps: int = 4
     """...and the most of them."""
+    images_ahead: int = 4
+    """How many of the images that are shown are decoded before they are drawn on."""
 
 
 TUNING = ReportTuning()
@@ -93,7 +96,9 @@ def _paint(cards: list[_Card], result: Result, painter: Painter, frames: Iterabl
         for row in _film_rows(result, card) if card.is_in_full else ():
             in_films[row].append(card)
     rows = slice(max([*middles, *in_films], default=-1) + 1)
-    for row, rgb in enumerate(images_for(result, frames, rows)):
+    images = enumerate(images_for(result, frames, rows))
+    wanted = ((row, rgb) for row, rgb in images if row in middles or row in in_films)
+    for row, rgb in read_ahead(wanted, TUNING.images_ahead):
         if row in middles:
             close_ups = _close_ups(painter, row, rgb, middles[row].is_in_full)
             middles[row].close_ups = [(caption, picture_address(picture)) for caption, picture in close_ups.items()]

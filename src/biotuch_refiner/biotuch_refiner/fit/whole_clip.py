@@ -1,5 +1,6 @@
 """The objective over many frames at once."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from biotuch_body.solver.terms import join
 from biotuch_body.surface.closing import Problem, close, has_grip, held, loose_terms, measure
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import Array
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, distance_transform_edt
 
 from biotuch_refiner.fit.following import Fit, follow, is_closed
 from biotuch_refiner.fit.objective import Aim, arm_unknowns, problem_of, step_into, widened
@@ -38,7 +39,7 @@ def fit_run(
     A long run is solved in overlapping windows, to bound the memory.
     """
     tuning = moments[0].tuning.offline
-    angles = starts.copy()
+    angles = _led_in_and_out(moments, aims, starts)
     untouched = _untouched(surface, moments, aims)
     frame = 0
     while frame < len(moments):
@@ -50,11 +51,27 @@ def fit_run(
         longest_stop = min(frame + tuning.window_frames + tuning.overlap_frames, len(moments))
         stop = next((later for later in range(frame, longest_stop) if later in untouched), longest_stop)
         window = slice(frame, stop)
-        angles[window] = _fit_window(surface, moments[window], aims[window], angles[window], before)
+        angles[window] = _fit_thinned(surface, moments[window], aims[window], angles[window], before)
         for _ in range(min(stop - frame, tuning.window_frames)):
             before = Solved(moments[frame], aims[frame], angles[frame])
             yield before
             frame += 1
+
+
+def _led_in_and_out(moments: Sequence[Moment], aims: Sequence[Aim], starts: Array) -> Array:
+    """`starts`, with each touch's correction fading into the frames beside it.
+
+    Arms that cross would otherwise begin those frames in another order, and have to leap through each other.
+    """
+    is_free = [aim.hypothesis == NOTHING for aim in aims]
+    angles = starts.copy()
+    if not all(is_free):
+        (nearest,) = distance_transform_edt(is_free, return_distances=False, return_indices=True)
+        for frame in np.flatnonzero(is_free):
+            touching = moments[nearest[frame]]
+            share = max(1 - touching.seconds_to(moments[frame]) / touching.tuning.offline.lead_s, 0)
+            angles[frame] += share * (starts[nearest[frame]] - touching.angles)
+    return angles
 
 
 def _untouched(surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim]) -> dict[int, Fit]:
@@ -68,6 +85,30 @@ def _untouched(surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim])
     is_buried[away] = [max(fit.closure.depths_m) > tuning.closing.deepest_m for fit in fits.values()]
     is_near_burial = binary_dilation(is_buried, iterations=tuning.offline.clearing_frames)
     return {frame: fit for frame, fit in fits.items() if not is_near_burial[frame]}
+
+
+def _fit_thinned(
+    surface: Surface, moments: Sequence[Moment], aims: Sequence[Aim], angles: Array, before: Solved | None
+) -> Array:
+    """Fit the key frames, and interpolate between them: our own estimate's pose, or any other's correction."""
+    keys = _key_frames(moments, aims)
+    fitted = _fit_window(surface, [moments[key] for key in keys], [aims[key] for key in keys], angles[keys], before)
+    base = np.zeros_like(angles) if moments[0].is_sighted else np.array([moment.angles for moment in moments])
+    for (first, last), ends in zip(itertools.pairwise(keys), itertools.pairwise(fitted - base[keys]), strict=True):
+        base[first + 1 : last] += np.linspace(*ends, last - first + 1)[1:-1]
+    base[keys] = fitted
+    return base
+
+
+def _key_frames(moments: Sequence[Moment], aims: Sequence[Aim]) -> list[int]:
+    """Frames that are a little apart in time, and those at either end of each hypothesis."""
+    shortest_s = moments[0].tuning.offline.shortest_step_s
+    keys = [0]
+    for frame in range(1, len(moments)):
+        is_end = frame == len(moments) - 1 or len({aim.hypothesis for aim in aims[frame - 1 : frame + 2]}) > 1
+        if is_end or moments[keys[-1]].seconds_to(moments[frame]) >= shortest_s:
+            keys.append(frame)
+    return keys
 
 
 def _fit_window(
