@@ -50,19 +50,14 @@ class OfflineRefiner:
     def refine(self, observations: Iterable[Observation]) -> Iterator[RefinedBody]:
         """One result for each observation. Their stamps must rise.
 
-        The search, the fit and the judging run side by side, each on a surface of its own.
+        The stages run side by side, each on a surface of its own.
         """
+        frames_ahead = self._tuning.offline.frames_ahead
         searched = read_ahead(self._searched(observations), 1)
-        surface = Surface(self._model)
-        judge = Judge(surface)
-        last: Fit | None = None
-        for frame in read_ahead(self._fitted(searched), self._tuning.offline.frames_ahead):
-            if isinstance(frame, RefinedBody):
-                yield frame
-            else:
-                solved, doubts = frame
-                last = settled(surface, solved, last if last and _follows_on(solved.moment, last.moment) else None)
-                yield judge.result(last, min(solved.aim.away_s), doubts)
+        fitted = read_ahead(self._fitted(searched), frames_ahead)
+        judge = Judge(Surface(self._model))
+        for frame in read_ahead(self._settled(fitted), frames_ahead):
+            yield frame if isinstance(frame, RefinedBody) else judge.result(*frame)
 
     def _searched(self, observations: Iterable[Observation]) -> Iterator[_Piece]:
         observer = Observer(self._model, self._settings, self._tuning)
@@ -89,6 +84,20 @@ class OfflineRefiner:
                 else:
                     last = next(fits)
                     yield last, starts[last.moment].doubts
+
+    def _settled(
+        self, frames: Iterator[tuple[Solved, Doubt] | RefinedBody]
+    ) -> Iterator[tuple[Fit, float, Doubt] | RefinedBody]:
+        """Each frame as `Judge.result` takes it, or as it came if it has a fault."""
+        surface = Surface(self._model)
+        last: Fit | None = None
+        for frame in frames:
+            if isinstance(frame, RefinedBody):
+                yield frame
+            else:
+                solved, doubts = frame
+                last = settled(surface, solved, last if last and _follows_on(solved.moment, last.moment) else None)
+                yield last, min(solved.aim.away_s), doubts
 
     def _moments(self, observer: Observer, piece: list[Observation]) -> list[Moment]:
         """The moments of observations that have no fault. They share one pitch of the camera."""

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from biotuch_core.records import Array
 
+from biotuch_body.jit import kernel
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import JOINT, LANDMARK_VERTICES
 from biotuch_body.model.keypoints import NAMES, keypoint_riders
+from biotuch_body.solver.terms import Rider
+from biotuch_body.vectors import row
 
 POINT = {name: index for index, name in enumerate((*NAMES, "chin", "brow"))}
 """The OpenPose keypoints, and two more that tell the head's size and pitch."""
@@ -37,7 +40,6 @@ TUNING = FigureTuning()
 BETA_COUNT = 10
 _BULK = {"head": ("head", "jaw"), "spine3": ("spine3", "spine2", "spine1"), "pelvis": ("pelvis", "spine1", "spine2")}
 """The joint that each ellipsoid rides on, and the joints whose vertices it covers."""
-BULK_JOINTS = np.array([JOINT[name] for name in _BULK])
 
 _SEEN_OFFSETS_MM = {
     "nose": (0, -5, 0),
@@ -82,6 +84,21 @@ class Figure(NamedTuple):
     """(P,3) in that joint's frame."""
 
 
+class Bulk(NamedTuple):
+    """Ellipsoids that stand in for the head and the trunk."""
+
+    joints: Array
+    centres: Array
+    """(3,3) in the frames of those joints."""
+    radii: Array
+
+
+@kernel
+def rider_of(figure: Figure, point: int) -> Rider:
+    """Where a `POINT` is on the skeleton."""
+    return figure.joints[point], row(figure.offsets, point)
+
+
 class Figures:
     """Every person's `Figure`, which is linear in their betas."""
 
@@ -93,9 +110,8 @@ class Figures:
         self._joint_directions = np.stack([unit.rest_joints - self._mean.rest_joints for unit in units], axis=-1)
         self._offset_directions = np.stack([unit.offsets - self._mean.offsets for unit in units], axis=-1)
         low, high = np.stack([_extent(model, names) for names in _BULK.values()], axis=1)
-        self.bulk_centres = (low + high) / 2 - model.joint_template[BULK_JOINTS]
-        """(3,3) in the frames of `BULK_JOINTS`."""
-        self.bulk_radii = (high - low) / 2
+        joints = np.array([JOINT[name] for name in _BULK])
+        self.bulk = Bulk(joints, (low + high) / 2 - model.joint_template[joints], (high - low) / 2)
         self.mean_height_m = _height_m(model, np.zeros(BETA_COUNT))
         self.height_per_beta_m = np.array([_height_m(model, unit) for unit in np.eye(BETA_COUNT)]) - self.mean_height_m
 

@@ -10,22 +10,23 @@ Those of gravity are in `stance.py`.
 
 import itertools
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from biotuch_core.records import HANDS, Array, Sightings
 
+from biotuch_body.jit import kernel
 from biotuch_body.model.joints import JOINT
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT
-from biotuch_body.model.kinematics import Chain, place_all
-from biotuch_body.seen.figure import Figure
+from biotuch_body.model.kinematics import Chain, place
+from biotuch_body.seen.figure import Figure, rider_of
 from biotuch_body.seen.stance import down_of, stance_terms
-from biotuch_body.solver.terms import image_terms, join, plane_terms
+from biotuch_body.solver.terms import PLANE, TERM, image_terms, join, plane_terms, put_term
+from biotuch_body.vectors import add, dot, norm, sub, unit
 
 
-@dataclass(frozen=True)
-class ResidualTuning:
-    """The sigmas of the residuals that no network supplies."""
+class ResidualTuning(NamedTuple):
+    """The sigmas of the residuals that no network supplies. It is a NamedTuple so that kernels can read it."""
 
     robust_sigmas: float = 1.6
     """The size beyond which a residual starts to count as an outlier."""
@@ -41,7 +42,7 @@ class ResidualTuning:
 
 TUNING = ResidualTuning()
 _CHEST = JOINT["spine3"]
-_KNUCKLES = [KEYPOINT[f"{side}_middle1"] for side in HANDS]
+_KNUCKLES = tuple(KEYPOINT[f"{side}_middle1"] for side in HANDS)
 
 
 def _alongside_terms() -> Array:
@@ -76,45 +77,42 @@ def sighting_terms(figure: Figure, pitch_rad: float, chain: Chain, seen: Sightin
 
     `rays` (P,2) are those of `seen.points`. `chain` is a pose near the answer, which scales the weights.
     """
-    points = place_all(chain, figure.joints, figure.offsets)
-    shown = np.flatnonzero(seen.points[:, 2])
-    depth_m = chain.joints[_CHEST, 2]
-    weights = seen.points[shown, 2] * depth_m
-    ends, starts = seen.slopes[:, :2].T.astype(int)
-    seen_cosines, slope_weights, per_dip = seen.slopes[:, 2:].T
-    lengths_m = np.linalg.norm(points[ends] - points[starts], axis=1)
-    middles = points[ends] + points[starts]
-    towards = middles / np.linalg.norm(middles, axis=1, keepdims=True)
-    cosines = np.clip(seen_cosines + per_dip * (towards @ down_of(pitch_rad)), -1, 1)
-    slopes = plane_terms(
-        figure.joints[ends],
-        figure.offsets[ends],
-        figure.offsets[starts],
-        towards,
-        slope_weights / lengths_m,
-        anchor_joints=figure.joints[starts],
-        distances=cosines * lengths_m,
-        robust=TUNING.robust_sigmas,
+    weights = seen.points[:, 2] * chain.joints[_CHEST, 2]
+    return join(
+        image_terms(figure.joints, figure.offsets, rays, weights, TUNING.robust_sigmas),
+        _slope_terms(figure, pitch_rad, chain, seen.slopes),
+        stance_terms(figure.rest_joints, pitch_rad, seen.legs),
+        _ALONGSIDE,
+        _together_terms(figure, chain, rays, weights),
     )
-    image = image_terms(figure.joints[shown], figure.offsets[shown], rays[shown], weights, TUNING.robust_sigmas)
-    together = _together_terms(figure, rays, seen, depth_m)
-    stance = stance_terms(figure.rest_joints, pitch_rad, seen.legs)
-    return join(image, slopes, stance, _ALONGSIDE, together)
 
 
-def _together_terms(figure: Figure, rays: Array, seen: Sightings, depth_m: float) -> Array:
+@kernel
+def _slope_terms(figure: Figure, pitch_rad: float, chain: Chain, slopes: Array) -> Array:
+    terms = np.empty(len(slopes), TERM)
+    for index in range(len(slopes)):
+        end, start = rider_of(figure, int(slopes[index, 0])), rider_of(figure, int(slopes[index, 1]))
+        seen_cosine, weight, per_dip = slopes[index, 2], slopes[index, 3], slopes[index, 4]
+        end_at, start_at = place(chain, *end), place(chain, *start)
+        length_m = norm(sub(end_at, start_at))
+        towards = unit(add(end_at, start_at))
+        cosine = min(max(seen_cosine + per_dip * dot(towards, down_of(pitch_rad)), -1.0), 1.0)
+        put_term(terms, index, PLANE, end, start, towards, cosine * length_m, weight / length_m, TUNING.robust_sigmas)
+    return terms
+
+
+@kernel
+def _together_terms(figure: Figure, chain: Chain, rays: Array, weights: Array) -> Array:
     """The term that holds both hands at one depth. Its weight falls off with their distance across the view."""
-    left_seen, right_seen = (rows[seen.points[rows, 2] > 0] for rows in HAND_KEYPOINTS)
-    rays_apart = np.linalg.norm(rays[left_seen, None] - rays[right_seen], axis=-1)
-    apart_m = rays_apart.min(initial=np.inf) * depth_m
-    nearness = math.exp(-((apart_m / TUNING.meet_m) ** 2))
-    left, right = _KNUCKLES
-    return plane_terms(
-        figure.joints[left],
-        figure.offsets[left],
-        figure.offsets[right],
-        np.array([[0, 0, 1.0]]),
-        nearness / TUNING.together_sigma_m,
-        anchor_joints=figure.joints[right],
-        robust=TUNING.robust_sigmas,
-    )
+    least_squared = np.inf
+    for left in HAND_KEYPOINTS[0]:
+        for right in HAND_KEYPOINTS[1]:
+            if weights[left] != 0 and weights[right] != 0:
+                squared = (rays[left, 0] - rays[right, 0]) ** 2 + (rays[left, 1] - rays[right, 1]) ** 2
+                least_squared = min(least_squared, squared)
+    apart_m = math.sqrt(least_squared) * chain.joints[_CHEST, 2]
+    weight = math.exp(-((apart_m / TUNING.meet_m) ** 2)) / TUNING.together_sigma_m
+    left_knuckle, right_knuckle = rider_of(figure, _KNUCKLES[0]), rider_of(figure, _KNUCKLES[1])
+    terms = np.empty(1, TERM)
+    put_term(terms, 0, PLANE, left_knuckle, right_knuckle, (0.0, 0.0, 1.0), 0.0, weight, TUNING.robust_sigmas)
+    return terms

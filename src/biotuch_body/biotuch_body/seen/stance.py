@@ -7,17 +7,20 @@ hanging  the bones of an arm tend to be vertical, where they take least effort t
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from biotuch_core.records import HANDS, Array
 
+from biotuch_body.jit import kernel
 from biotuch_body.model.joints import ARMS, JOINT, ROOT
-from biotuch_body.solver.terms import join, plane_terms
+from biotuch_body.solver.terms import ORIGIN, PLANE, TERM, put_term
+from biotuch_body.vectors import Vector, row, sub
 
 
-@dataclass(frozen=True)
-class StanceTuning:
+class StanceTuning(NamedTuple):
+    """How people stand. It is a NamedTuple so that kernels can read it."""
+
     upright_sigma_rad: float = 0.07
     """How far the trunk leans towards the camera or away from it."""
     upright_robust_sigmas: float = 1.0
@@ -37,52 +40,56 @@ class StanceTuning:
 
 
 TUNING = StanceTuning()
-_TRUNK = [ROOT, JOINT["spine3"]]
-_KNEES = [JOINT[f"{side}_knee"] for side in HANDS]
-_ANKLES = [JOINT[f"{side}_ankle"] for side in HANDS]
+_TRUNK = ROOT, JOINT["spine3"]
+_KNEES = tuple(JOINT[f"{side}_knee"] for side in HANDS)
+_ANKLES = tuple(JOINT[f"{side}_ankle"] for side in HANDS)
+_TERMS_A_LEG = 3
 
 
-def down_of(pitch_rad: float) -> Array:
+@kernel
+def down_of(pitch_rad: float) -> Vector:
     """The direction of gravity in the frame of a camera that looks down by this angle."""
-    return np.array([0, math.cos(pitch_rad), math.sin(pitch_rad)])
+    return 0.0, math.cos(pitch_rad), math.sin(pitch_rad)
 
 
-def _ahead_of(pitch_rad: float) -> Array:
+@kernel
+def _ahead_of(pitch_rad: float) -> Vector:
     """The level direction in which that camera looks."""
-    return np.array([0, -math.sin(pitch_rad), math.cos(pitch_rad)])
+    return 0.0, -math.sin(pitch_rad), math.cos(pitch_rad)
 
 
+@kernel
 def stance_terms(rest_joints: Array, pitch_rad: float, legs: Array) -> Array:
     """`legs` is as `Sightings` has it."""
-    feet_seen, straight = legs
     ahead = _ahead_of(pitch_rad)
-    upright = _vertical_terms(_TRUNK, ahead, np.full(2, 1 / TUNING.upright_sigma_rad), TUNING.upright_robust_sigmas)
-    if not feet_seen.any():
-        return upright
-    flat = _vertical_terms(_ANKLES, ahead, feet_seen / TUNING.flat_sigma_rad, TUNING.robust_sigmas)
-    standing = feet_seen * straight
-    joints = [*_KNEES, *_ANKLES]
-    above_each = (rest_joints[joints] - rest_joints[ROOT]) * (1, 0, 1)
-    balance = plane_terms(
-        joints,
-        0.0,
-        above_each,
-        [ahead] * len(joints),
-        np.tile(standing, 2) / TUNING.balance_sigma_m,
-        anchor_joints=ROOT,
-        robust=TUNING.robust_sigmas,
-    )
-    return join(upright, flat, balance)
+    terms = np.empty(len(_TRUNK) + _TERMS_A_LEG * len(HANDS), TERM)
+    for index, joint in enumerate(_TRUNK):
+        _put_vertical(terms, index, joint, ahead, 1 / TUNING.upright_sigma_rad, TUNING.upright_robust_sigmas)
+    for side in range(len(HANDS)):
+        first = len(_TRUNK) + _TERMS_A_LEG * side
+        foot_seen, straight = legs[0, side], legs[1, side]
+        _put_vertical(terms, first, _ANKLES[side], ahead, foot_seen / TUNING.flat_sigma_rad, TUNING.robust_sigmas)
+        weight = foot_seen * straight / TUNING.balance_sigma_m
+        for index, joint in enumerate((_KNEES[side], _ANKLES[side]), first + 1):
+            x, _, z = sub(row(rest_joints, joint), row(rest_joints, ROOT))
+            above = ROOT, (x, 0.0, z)
+            put_term(terms, index, PLANE, (joint, ORIGIN), above, ahead, 0.0, weight, TUNING.robust_sigmas)
+    return terms
 
 
+@kernel
 def hanging_terms(pitch_rad: float) -> Array:
     """These are kept out of the fit of shape and pitch, since arms that rest on a lap would tip the camera."""
-    weights = 1 / np.array([TUNING.upper_arm_sigma_m, TUNING.forearm_sigma_m])
-    directions = np.tile(_ahead_of(pitch_rad), (len(HANDS), 2, 1))
-    ends, starts = ARMS[:, 1:], ARMS[:, :2]
-    return plane_terms(ends, 0.0, 0.0, directions, weights, anchor_joints=starts, robust=TUNING.arm_robust_sigmas)
+    sigmas_m = TUNING.upper_arm_sigma_m, TUNING.forearm_sigma_m
+    terms = np.empty(len(HANDS) * len(sigmas_m), TERM)
+    ahead = _ahead_of(pitch_rad)
+    for index, (side, bone) in enumerate(np.ndindex(len(HANDS), len(sigmas_m))):
+        end, start = (ARMS[side, bone + 1], ORIGIN), (ARMS[side, bone], ORIGIN)
+        put_term(terms, index, PLANE, end, start, ahead, 0.0, 1 / sigmas_m[bone], TUNING.arm_robust_sigmas)
+    return terms
 
 
-def _vertical_terms(joints: list[int], ahead: Array, weights: Array, robust: float) -> Array:
-    """Terms that keep each joint's own up axis from tipping along `ahead`."""
-    return plane_terms(joints, (0, 1, 0), 0.0, [ahead] * len(joints), weights, anchor_joints=joints, robust=robust)
+@kernel
+def _put_vertical(terms: Array, index: int, joint: int, ahead: Vector, weight: float, robust: float) -> None:
+    """A term that keeps a joint's own up axis from tipping along `ahead`."""
+    put_term(terms, index, PLANE, (joint, (0.0, 1.0, 0.0)), (joint, ORIGIN), ahead, 0.0, weight, robust)

@@ -16,11 +16,14 @@ from numpy.typing import ArrayLike
 
 from biotuch_body.jit import kernel
 from biotuch_body.model.kinematics import Chain, place
-from biotuch_body.vectors import Vector, dot, scale, sub, vector
+from biotuch_body.vectors import Vector, dot, row, scale, sub, vector
 
 PLANE, BARRIER, IMAGE = range(3)
 CAMERA = -1
 """The `anchor_joint` of an anchor that is fixed in the camera's frame."""
+Rider = tuple[int, Vector]
+"""A joint, and a place in its frame."""
+ORIGIN = 0.0, 0.0, 0.0
 _NEAREST_M = 0.05
 """An IMAGE term takes its point to be at least this deep, so that it stays finite behind the camera."""
 
@@ -60,17 +63,52 @@ def plane_terms(
     return terms.ravel()
 
 
-def image_terms(joints: Array, offsets: Array, rays: Array, weights: Array, robust: float = 0.0) -> Array:
-    """Two terms a point, which project it onto `rays` (N, 2), its seen (x/z, y/z). Weights are focal length / sigma."""
-    directions = np.zeros((2, len(rays), 3))
-    directions[0, :, 0] = directions[1, :, 1] = 1
-    directions[:, :, 2] = -rays.T
-    return plane_terms(joints, offsets, 0.0, directions, weights, robust=robust, kind=IMAGE)
+@kernel
+def image_terms(joints: Array, offsets: Array, rays: Array, weights: Array, robust: float) -> Array:
+    """Two terms a point, which project it onto `rays` (N, 2), its seen (x/z, y/z).
+
+    Weights are focal length / sigma. A point whose weight is zero gets no terms.
+    """
+    terms = np.empty(2 * len(rays), TERM)
+    count = 0
+    for index in range(len(rays)):
+        if weights[index] != 0:
+            point = joints[index], row(offsets, index)
+            for direction in ((1.0, 0.0, -rays[index, 0]), (0.0, 1.0, -rays[index, 1])):
+                put_term(terms, count, IMAGE, point, (CAMERA, ORIGIN), direction, 0.0, weights[index], robust)
+                count += 1
+    return terms[:count]
 
 
 def join(*groups: Array) -> Array:
     """Concatenate terms, several times as fast as `np.concatenate` does for records."""
     return np.frombuffer(bytearray().join([group.tobytes() for group in groups]), TERM)
+
+
+@kernel
+def put_term(
+    terms: Array,
+    index: int,
+    kind: int,
+    point: Rider,
+    anchor: Rider,
+    direction: Vector,
+    distance: float,
+    weight: float,
+    robust: float,
+) -> None:
+    """Fill in `terms[index]`. It is for kernels, which make the terms of every frame several times as fast."""
+    term = terms[index]
+    term.kind = kind
+    term.joint = point[0]
+    term.anchor_joint = anchor[0]
+    for axis in range(3):
+        term.offset[axis] = point[1][axis]
+        term.anchor[axis] = anchor[1][axis]
+        term.direction[axis] = direction[axis]
+    term.distance = distance
+    term.weight = weight
+    term.robust = robust
 
 
 @kernel

@@ -13,7 +13,7 @@ from biotuch_core.records import Array
 from biotuch_body.jit import kernel
 from biotuch_body.model.joints import ELBOWS, FINGER_JOINTS, FINGERS, NAMES
 from biotuch_body.model.kinematics import Chain, offset_from
-from biotuch_body.solver.terms import BARRIER, PLANE, TERM
+from biotuch_body.solver.terms import BARRIER, PLANE, TERM, put_term
 from biotuch_body.surface.patches import Mesh
 from biotuch_body.surface.proximity import HAND
 from biotuch_body.surface.regions import TRUNK
@@ -73,27 +73,16 @@ def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array
     terms = np.empty(len(found), TERM)
     for index in range(len(found)):
         near = found[index]
-        term = terms[index]
         on_hand = mesh.regions[near.probe] == HAND
-        if index == contact:
-            term.kind = PLANE
-            sigma_m = SKIN.contact_sigma_m
-        else:
-            term.kind = BARRIER
-            sigma_m = SKIN.hand_sigma_m if on_hand else SKIN.forearm_sigma_m
-        term.weight = 1 / sigma_m
-        term.robust = 0.0
-        term.distance = 0.0
-        term.joint = mesh.owners[near.probe]
-        term.anchor_joint = mesh.owners[near.target]
-        give_m = SKIN.press_m if on_hand else SKIN.forearm_give_m
-        plane = sub(vector(near.target_point), scale(vector(near.normal), give_m))
-        offset = offset_from(chain, term.joint, vector(near.probe_point))
-        anchor = offset_from(chain, term.anchor_joint, plane)
-        for axis in range(3):
-            term.offset[axis] = offset[axis]
-            term.anchor[axis] = anchor[axis]
-            term.direction[axis] = near.normal[axis]
+        kind = PLANE if index == contact else BARRIER
+        barrier_sigma_m = SKIN.hand_sigma_m if on_hand else SKIN.forearm_sigma_m
+        sigma_m = SKIN.contact_sigma_m if index == contact else barrier_sigma_m
+        normal = vector(near.normal)
+        plane = sub(vector(near.target_point), scale(normal, SKIN.press_m if on_hand else SKIN.forearm_give_m))
+        joint, anchor_joint = mesh.owners[near.probe], mesh.owners[near.target]
+        point = joint, offset_from(chain, joint, vector(near.probe_point))
+        anchor = anchor_joint, offset_from(chain, anchor_joint, plane)
+        put_term(terms, index, kind, point, anchor, normal, 0.0, 1 / sigma_m, 0.0)
     return terms
 
 

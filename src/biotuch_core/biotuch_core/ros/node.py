@@ -1,5 +1,6 @@
 """The base of every node: health on /diagnostics, the shared schedule, background work and a clean exit."""
 
+import gc
 import logging
 import os
 import signal
@@ -265,6 +266,7 @@ def run_node(make_node: Callable[[], BioTuchNode]) -> int:
         node = make_node()
         for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: threading.Thread(target=node.stopping.set).start())
+        gc.freeze()  # A full collection of all that has been loaded would hold up several frames.
         node.spin()
         node.destroy_node()
     except BioTuchError as error:

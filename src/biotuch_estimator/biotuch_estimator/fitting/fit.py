@@ -29,7 +29,7 @@ from biotuch_estimator.tracking.landmarks import POSE, Landmarks, Pose
 class FitTuning:
     """How much work each frame gets, and how quickly the fit learns and forgets."""
 
-    iterations: int = 3
+    iterations: int = 2
     """The solver's steps in each of a frame's two stages."""
     lenience: float = 5.0
     """How many times wider the robust loss of the image's terms is in the first stage."""
@@ -92,7 +92,7 @@ class BodyFit:
         keypoints = self._model_keypoints(seen.keypoints, camera)
         self._frame = self._frame + 1
         self._had_hands = hands
-        sightings, _ = _as_fitted(camera, seen, self._shape.constants)
+        sightings = with_face_scaled(seen.sightings, self._shape.constants.face_scale)
         if elapsed_s is not None and landmarks.silhouette:
             self._learn_shape(landmarks, camera, seen)
         return body, keypoints, replace(sightings, pitch_rad=self.pitch_rad)
@@ -101,10 +101,9 @@ class BodyFit:
         """The keypoints, moved from where the networks put each to where the body model does."""
         figure = self._figure
         chain = forward(self._angles, figure.rest_joints)
-        count = len(keypoints)
-        as_networks_see = place_all(chain, figure.joints, figure.offsets)[:count]
-        as_modelled = place_all(chain, figure.joints, figure.offsets - SEEN_OFFSETS_M)[:count]
-        pixels = keypoints[:, :2] + project(camera, as_modelled) - project(camera, as_networks_see)
+        places = [place_all(chain, figure.joints, figure.offsets - offsets) for offsets in (0.0, SEEN_OFFSETS_M)]
+        as_networks_see, as_modelled = project(camera, np.concatenate(places)).reshape(len(places), -1, 2)
+        pixels = keypoints[:, :2] + (as_modelled - as_networks_see)[: len(keypoints)]
         confidence = keypoints[:, 2]
         inside = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)
         is_kept = inside & (confidence > 0)
@@ -158,7 +157,7 @@ class BodyFit:
         figure = self._figure
         chain = forward(self._angles, figure.rest_joints)
         sighted = sighting_terms(figure, self.pitch_rad, chain, sightings, rays)
-        in_front = in_front_terms(self._figures, figure, chain, seen.keypoints, rays)
+        in_front = in_front_terms(self._figures.bulk, figure, chain, seen.keypoints, rays)
         return join(sighted, hanging_terms(self.pitch_rad), in_front)
 
     def _solve(self, free: Unknowns, prior: Prior, terms: Array, iterations: int) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from biotuch_body.jit import kernel
 from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, NAMES
 from biotuch_body.seen.figure import POINT
+from biotuch_body.vectors import put, row, sub, unit
 from biotuch_core.records import HANDS, SLOPE_COLUMNS, Array, Sightings
 
 from biotuch_estimator.tracking.landmarks import FACE, FINGERS, POSE, WRIST, Hand, Landmarks, Pose
@@ -97,7 +99,10 @@ _FACE_SIGMA_M = {
     "right_eye": TUNING.face_sigma_m,
     "chin": TUNING.chin_sigma_m,
 }
-_FACE_POINTS = [POINT[name] for name in _FACE_SIGMA_M]
+_FACE_POINTS = np.array([POINT[name] for name in _FACE_SIGMA_M])
+_FACE_WEIGHTS = 1 / np.array(list(_FACE_SIGMA_M.values()))
+_FACE_VERTICES = np.array([(vertices[0], vertices[-1]) for vertices in FACE.values()])
+_FROM_FACE = np.array([list(FACE).index(name) for name in _FACE_SIGMA_M])
 _HAND_SIGMA_M = np.array([TUNING.hand_wrist_sigma_m, *TUNING.thumb_sigmas_m, *TUNING.finger_sigmas_m * 4])
 _ROUGH_HAND = {"index": "index2", "pinky": "pinky2", "thumb": "thumb3"}
 """The keypoint that each of the pose network's points on a hand stands in for."""
@@ -126,7 +131,9 @@ _POINT_BONES = np.array([[POINT[name] for name in bone] for bone in _BONES])
 _BONE_SIGMAS = np.array([error.sigma for error in _BONES.values()])
 _BONE_BIASES = np.array([error.bias for error in _BONES.values()])
 _BONES_LEVELLED = np.array([error.levelled for error in _BONES.values()])
-_HIPS, _KNEES, _ANKLES = ([POSE[f"{side}_{part}"] for side in HANDS] for part in ("hip", "knee", "ankle"))
+_HIPS, _KNEES, _ANKLES = np.array([[POSE[f"{side}_{part}"] for side in HANDS] for part in ("hip", "knee", "ankle")])
+_THIGHS = np.column_stack([_KNEES, _HIPS])
+_SHINS = np.column_stack([_ANKLES, _KNEES])
 _HAND_BONES = np.array(
     [
         *((end, start) for finger in FINGERS for end, start in zip(finger, [WRIST, *finger], strict=False)),
@@ -134,6 +141,8 @@ _HAND_BONES = np.array(
     ]
 )
 _FACE_BONES = {("left_ear", "right_ear"): ("left_cheek", "right_cheek"), ("brow", "chin"): ("brow", "chin")}
+_POINT_FACE_BONES = np.array([[POINT[name] for name in bone] for bone in _FACE_BONES])
+_MESH_FACE_BONES = np.array([[list(FACE).index(name) for name in bone] for bone in _FACE_BONES.values()])
 
 
 class Seen(NamedTuple):
@@ -154,21 +163,18 @@ def sightings_of(landmarks: Landmarks) -> Seen:
     seen[_TO_POINT, _WEIGHT] = trust[_FROM_POSE] / _BODY_SIGMA_M / (1 + TUNING.pose_doubt_per_s * pose.age_s)
     slopes = [_pose_slopes(pose, trust)]
     for middle, part in (("neck", "shoulder"), ("pelvis", "hip")):
-        pair = seen[[POINT[f"{side}_{part}"] for side in HANDS]]
-        seen[POINT[middle], :2] = pair[:, :2].mean(axis=0)
-        seen[POINT[middle], _CONFIDENCE] = pair[:, _CONFIDENCE].min()
+        left, right = (seen[POINT[f"{side}_{part}"]] for side in HANDS)
+        seen[POINT[middle], :2] = (left[:2] + right[:2]) / 2
+        seen[POINT[middle], _CONFIDENCE] = min(left[_CONFIDENCE], right[_CONFIDENCE])
     if landmarks.face_px is not None:
-        face = {name: landmarks.face_px[vertices].sum(axis=0) / len(vertices) for name, vertices in FACE.items()}
-        for name, sigma_m in _FACE_SIGMA_M.items():
-            seen[POINT[name]] = *face[name][:2], 1.0, 1 / sigma_m
-        slopes.append(_face_slopes(face))
+        slopes.append(_add_face(seen, landmarks.face_px))
     for side, hand in zip(HANDS, landmarks.hands, strict=True):
         if hand:
             slopes.append(_add_hand(seen, side, hand, pose))
         else:
             slopes.append(_add_unseen_hand(seen, side, pose, trust))
     keypoints = seen[: len(NAMES), :3]
-    points = np.delete(seen, _CONFIDENCE, axis=1)
+    points = seen.take((0, 1, _WEIGHT), axis=1)
     return Seen(keypoints, Sightings(points, np.concatenate(slopes), _legs(pose, trust)))
 
 
@@ -195,9 +201,7 @@ def _add_hand(seen: Array, side: str, hand: Hand, pose: Pose) -> Array:
     seen[rows, _WEIGHT] = confidence / _HAND_SIGMA_M
     if not hand.is_remembered:  # A memory is good enough to hold the hand steady, not to publish.
         seen[rows, _CONFIDENCE] = confidence
-    ends, starts = _HAND_BONES.T
-    cosines = _cosines(hand.points_m[ends] - hand.points_m[starts])
-    return _slopes(rows[_HAND_BONES], cosines, confidence / TUNING.hand_slope_sigma)
+    return _slopes(rows[_HAND_BONES], _cosines(hand.points_m, _HAND_BONES), confidence / TUNING.hand_slope_sigma)
 
 
 def _hand_trust(side: str, hand: Hand, pose: Pose) -> float:
@@ -226,36 +230,43 @@ def _add_unseen_hand(seen: Array, side: str, pose: Pose, trust: Array) -> Array:
     else:
         bone = (wrist, shoulder)
         weight = trust[POSE[wrist]] / TUNING.whole_arm_slope_sigma
-        cosines = _cosines(pose.points_m[[POSE[wrist]]] - pose.points_m[POSE[shoulder]])
+        cosines = _cosines(pose.points_m, np.array([[POSE[wrist], POSE[shoulder]]]))
     return _slopes(np.array([[POINT[name] for name in bone]]), cosines, weight)
 
 
-def _directions(bones: Array) -> Array:
-    return np.asarray(bones / (np.linalg.norm(bones, axis=1, keepdims=True) + 1e-9))
+@kernel
+def _directions(points: Array, bones: Array) -> Array:
+    """(N,3): a unit vector along each of (N,2) `bones`, whose ends and starts are rows of `points`."""
+    directions = np.empty((len(bones), 3))
+    for index in range(len(bones)):
+        put(directions, index, unit(sub(row(points, bones[index, 0]), row(points, bones[index, 1]))))
+    return directions
 
 
-def _cosines(bones: Array) -> Array:
-    """(N,): the cosine between each of (N,3) `bones` and the camera ray."""
-    return _directions(bones)[:, 2]
+def _cosines(points: Array, bones: Array) -> Array:
+    """(N,): the cosine between each bone and the camera ray."""
+    return _directions(points, bones)[:, 2]
 
 
 def _pose_slopes(pose: Pose, trust: Array) -> Array:
     ends, starts = _POSE_BONES.T
     is_upper = starts < POSE["left_hip"]
     trust = np.maximum(np.minimum(trust[ends], trust[starts]), TUNING.guessed_trust * is_upper)
-    _, hanging, cosines = _directions(pose.points_m[ends] - pose.points_m[starts]).T
+    _, hanging, cosines = _directions(pose.points_m, _POSE_BONES).T
     cosines = cosines + _BONE_BIASES * (1 - cosines**2)
     return _slopes(_POINT_BONES, cosines, trust / _BONE_SIGMAS, _BONES_LEVELLED * hanging)
 
 
 def _legs(pose: Pose, trust: Array) -> Array:
-    thighs = _directions(pose.points_m[_KNEES] - pose.points_m[_HIPS])
-    shins = _directions(pose.points_m[_ANKLES] - pose.points_m[_KNEES])
-    bends_deg = np.degrees(np.arccos((thighs * shins).sum(axis=1)))
+    cosines = (_directions(pose.points_m, _THIGHS) * _directions(pose.points_m, _SHINS)).sum(axis=1)
+    bends_deg = np.degrees(np.arccos(np.minimum(cosines, 1.0)))
     return np.array([trust[_ANKLES], np.interp(bends_deg, TUNING.straight_knee_deg, (1, 0))])
 
 
-def _face_slopes(face: dict[str, Array]) -> Array:
-    bones = np.array([[POINT[name] for name in bone] for bone in _FACE_BONES])
-    cosines = _cosines(np.array([face[end] - face[start] for end, start in _FACE_BONES.values()]))
-    return _slopes(bones, cosines, 1 / TUNING.face_slope_sigma)
+def _add_face(seen: Array, face_px: Array) -> Array:
+    """Write the face's points into `seen`, and return its slopes."""
+    points_px = face_px[_FACE_VERTICES].mean(axis=1)
+    seen[_FACE_POINTS, :2] = points_px[_FROM_FACE, :2]
+    seen[_FACE_POINTS, _CONFIDENCE] = 1.0
+    seen[_FACE_POINTS, _WEIGHT] = _FACE_WEIGHTS
+    return _slopes(_POINT_FACE_BONES, _cosines(points_px, _MESH_FACE_BONES), 1 / TUNING.face_slope_sigma)

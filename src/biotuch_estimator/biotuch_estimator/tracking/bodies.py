@@ -7,7 +7,7 @@ import numpy as np
 from biotuch_core.records import NS_PER_S, Array, Frame
 
 from biotuch_estimator.tracking.detection import PersonDetector
-from biotuch_estimator.tracking.flow import moves_of
+from biotuch_estimator.tracking.flow import moves_of, usual_move
 from biotuch_estimator.tracking.landmarks import FACE, POSE, Landmarks, Pose, Silhouette
 from biotuch_estimator.tracking.networks import Crop, Network
 from biotuch_estimator.tracking.poses import PoseFinder, Sight
@@ -110,9 +110,10 @@ class BodyTracker:
         moves_px = moves_of(pose.points_px[:, :2], self._last_rgb, rgb, pose.pixels_per_metre)
         speeds_m_s = np.hypot(*moves_px.T) / pose.pixels_per_metre / elapsed_s
         self._pose_period_s = min(self._pose_period_s, self._period_for(speeds_m_s, pose.confidence))
-        moves_px = np.column_stack([np.nan_to_num(moves_px), np.zeros(len(moves_px))])
-        head_move_px = np.median(moves_px[_HEAD], axis=0)
-        carried = replace(pose, points_px=pose.points_px + moves_px, age_s=pose.age_s + elapsed_s)
+        shifts_px = np.zeros_like(pose.points_px)
+        np.copyto(shifts_px[:, :2], moves_px, where=np.isfinite(moves_px))
+        head_move_px = usual_move(shifts_px[_HEAD])
+        carried = replace(pose, points_px=pose.points_px + shifts_px, age_s=pose.age_s + elapsed_s)
         self._sight = replace(self._sight, pose=carried, next_crop=self._sight.next_crop.shifted(head_move_px[:2]))
         self._face_age_s += elapsed_s
         if self._face_px is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from biotuch_core.records import Array
 
+from biotuch_estimator.tracking.flow import usual_move
 from biotuch_estimator.tracking.landmarks import POSE, Hand, Pose
 
 
@@ -50,11 +51,6 @@ def palm_px_of(pose: Pose) -> float:
     return TUNING.palm_m * pose.pixels_per_metre
 
 
-def distance(a: Array, b: Array) -> float:
-    """The mean distance in the image between the points of `a` and those of `b`."""
-    return float(np.hypot(a[..., 0] - b[..., 0], a[..., 1] - b[..., 1]).mean())
-
-
 @dataclass
 class HandTrack:
     side: str
@@ -91,7 +87,7 @@ class HandTrack:
         followed_px = moves_px[np.isfinite(moves_px[:, 0])]
         self.speed_px_s = math.inf
         if len(followed_px):
-            self.hand = replace(self.hand, points_px=self.hand.points_px + np.median(followed_px, axis=0))
+            self.hand = replace(self.hand, points_px=self.hand.points_px + usual_move(followed_px))
             self.speed_px_s = float(np.hypot(*followed_px.T).mean()) / elapsed_s
 
     def found(self, hand: Hand, pose: Pose) -> None:
@@ -103,7 +99,7 @@ class HandTrack:
     def missed(self, pose: Pose) -> None:
         palm_px = palm_px_of(pose)
         self.sought_wrist_px = self.point(pose, "wrist")
-        stayed = distance(self.sought_wrist_px, self.found_wrist_px) < TUNING.moved_away_palms * palm_px
+        stayed = math.dist(self.sought_wrist_px, self.found_wrist_px) < TUNING.moved_away_palms * palm_px
         was_slow = self.speed_px_s < TUNING.fleeing_palms_per_s * palm_px
         if self.hand and self.hand.age_s < TUNING.remembered_s and stayed and was_slow:
             self.hand = replace(self.hand, is_remembered=True)
@@ -114,13 +110,13 @@ class HandTrack:
         self.speed_px_s = 0.0
 
     def is_fast(self, pose: Pose) -> bool:
-        moved_px = distance(self.point(pose, "wrist"), self.sought_wrist_px)
+        moved_px = math.dist(self.point(pose, "wrist"), self.sought_wrist_px)
         return max(self.speed_px_s, moved_px / self.waited_s) > TUNING.fast_palms_per_s * palm_px_of(pose)
 
     def period_s(self, pose: Pose, is_beside_other: bool, idle_period_s: float) -> float:
         """How often to look for the hand: the faster it moves the more often, and never if it is out of view."""
         palm_px = palm_px_of(pose)
-        is_busy = distance(self.point(pose, "wrist"), self.sought_wrist_px) > TUNING.moved_palms * palm_px
+        is_busy = math.dist(self.point(pose, "wrist"), self.sought_wrist_px) > TUNING.moved_palms * palm_px
         if self.hand is None:
             confidence = max(pose.confidence[POSE[f"{self.side}_{part}"]] for part in ("wrist", "index"))
             if confidence <= TUNING.in_view_confidence:

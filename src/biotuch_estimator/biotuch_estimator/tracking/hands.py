@@ -9,7 +9,7 @@ from biotuch_core.records import HANDS, Array
 
 from biotuch_estimator.tracking.detection import PalmDetector
 from biotuch_estimator.tracking.flow import moves_of
-from biotuch_estimator.tracking.hand_track import HandTrack, distance, palm_px_of
+from biotuch_estimator.tracking.hand_track import HandTrack, palm_px_of
 from biotuch_estimator.tracking.landmarks import MIDDLE_KNUCKLE, PALM, WRIST, Hand, Landmarks, Pose
 from biotuch_estimator.tracking.networks import Crop, Network
 from biotuch_estimator.tracking.turns import Turn
@@ -97,7 +97,7 @@ class HandTracker:
 
     def _find(self, rgb: Array, track: HandTrack, pose: Pose) -> Hand | None:
         """The track's hand, from the first crop that shows it. On a blur, the larger network gains nothing."""
-        wrists_apart_px = distance(track.point(pose, "wrist"), self._other(track).point(pose, "wrist"))
+        wrists_apart_px = math.dist(track.point(pose, "wrist"), self._other(track).point(pose, "wrist"))
         is_paired = wrists_apart_px < TUNING.near_palms * palm_px_of(pose)
         is_sharp = track.hand and not track.is_fast(pose)
         network = self._exact if is_sharp or is_paired else self._quick
@@ -113,8 +113,8 @@ class HandTracker:
     def _claim(self, hand: Hand, track: HandTrack, pose: Pose) -> bool:
         """Whether `hand` is this track's. If the other track has the same hand, it goes to the likelier side."""
         other, palm_px = self._other(track), palm_px_of(pose)
-        from_own_palms = distance(hand.points_px[WRIST], track.point(pose, "wrist")) / palm_px
-        from_other_palms = distance(hand.points_px[WRIST], other.point(pose, "wrist")) / palm_px
+        from_own_palms = math.dist(hand.points_px[WRIST], track.point(pose, "wrist")) / palm_px
+        from_other_palms = math.dist(hand.points_px[WRIST], other.point(pose, "wrist")) / palm_px
         # A hand far from this arm is a bystander's. One nearer the other arm must look like this side's.
         is_bystanders = from_own_palms > TUNING.near_palms
         is_other_arms = from_own_palms - from_other_palms > hand.side_agreement - TUNING.even_side_agreement
@@ -124,7 +124,7 @@ class HandTracker:
             across_px = hand.points_px[WRIST] - other.hand.points_px[WRIST]
             if across_px @ self._outward(track, pose) < 0 and np.hypot(*across_px) < palm_px:
                 return False
-        if other.hand and distance(hand.points_px, other.hand.points_px) < TUNING.same_hand_palms * palm_px:
+        if other.hand and _mean_apart_px(hand, other.hand) < TUNING.same_hand_palms * palm_px:
             if hand.side_agreement < other.hand.side_agreement:
                 return False
             other.hand = None
@@ -150,19 +150,19 @@ class HandTracker:
             forearm_px = wrist_px - track.point(pose, "elbow")
             around_wrist = Crop.along(wrist_px, TUNING.detector_crop_palms * palm_px, forearm_px)
             if palms := self._palms(rgb, around_wrist):
-                _, nearest_crop = min(palms, key=lambda palm: distance(palm[0], wrist_px))
+                _, nearest_crop = min(palms, key=lambda palm: math.dist(palm[0], wrist_px))
                 yield nearest_crop, TUNING.found_presence
 
     def _crop_from_pose(self, rgb: Array, track: HandTrack, pose: Pose) -> Crop:
         """A hand's crop, placed roughly by the pose's landmarks and then exactly by a small network."""
         wrist_px = track.point(pose, "wrist")
         knuckles_px = (2 * track.point(pose, "index") + track.point(pose, "pinky")) / 3
-        span_px = distance(knuckles_px, wrist_px)
+        span_px = math.dist(knuckles_px, wrist_px)
         side_px = max(TUNING.rough_crop_spans * span_px, TUNING.least_rough_crop_palms * palm_px_of(pose))
         rough = Crop.along(knuckles_px, side_px, knuckles_px - wrist_px)
         raw = self._recrop(rgb, rough)[0]
         centre_px, base_px = rough.to_image(raw.reshape(2, 2) / self._recrop.size)
-        crop = Crop.along(centre_px, 2 * distance(centre_px, base_px), centre_px - base_px)
+        crop = Crop.along(centre_px, 2 * math.dist(centre_px, base_px), centre_px - base_px)
         return crop.shifted(TUNING.recrop_shift_share * crop.side_px * crop.up)
 
     def _other(self, track: HandTrack) -> HandTrack:
@@ -177,8 +177,12 @@ class HandTracker:
         """The other hand, if it is next to this one."""
         other = self._other(track).hand
         reach_px = TUNING.near_palms * palm_px_of(pose)
-        is_near = other and distance(other.points_px[WRIST], track.point(pose, "wrist")) < reach_px
+        is_near = other and math.dist(other.points_px[WRIST], track.point(pose, "wrist")) < reach_px
         return other if is_near else None
+
+
+def _mean_apart_px(hand: Hand, other: Hand) -> float:
+    return float(np.hypot(*(hand.points_px - other.points_px).T).mean())
 
 
 def _hand_crop(hand: Hand) -> Crop:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from biotuch_body.jit import kernel
 from biotuch_core.records import Array
 from scipy.ndimage import map_coordinates
 
@@ -42,7 +43,7 @@ FACE = {
     "brow": [10],
     "chin": [152],
 }
-"""Points of the face mesh, each the mean of these vertices."""
+"""Points of the face mesh, each the mean of one or two vertices."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,13 @@ class Pose:
     def pixels_per_metre(self) -> float:
         """The image's scale at the person, from how widely the upper body's landmarks spread."""
         upper_body = slice(POSE["left_ear"], POSE["left_wrist"])
-        spread_px = self.points_px[upper_body, :2].var(axis=0).sum()
-        spread_m = self.points_m[upper_body, :2].var(axis=0).sum()
-        return math.sqrt(spread_px / spread_m)
+        return math.sqrt(_spread(self.points_px[upper_body]) / _spread(self.points_m[upper_body]))
+
+
+@kernel
+def _spread(points: Array) -> float:
+    """The variance of points across the view."""
+    return float(points[:, 0].var() + points[:, 1].var())
 
 
 @dataclass(frozen=True, slots=True)
