@@ -7,12 +7,15 @@ import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.joints import ARMS, WRISTS
 from biotuch_body.model.kinematics import forward
+from biotuch_body.seen.stance import down_of
 from biotuch_body.surface.closing import measure
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import (
     ANYTHING,
     JOINT_COUNT,
     NS_PER_S,
+    SIGHTED_POINT_COUNT,
+    SLOPE_COLUMNS,
     Array,
     Body,
     BodyEstimate,
@@ -21,6 +24,7 @@ from biotuch_core.records import (
     Doubt,
     Expected,
     RefinedBody,
+    Sightings,
 )
 
 from biotuch_refiner.faults import fault_of, kept
@@ -153,7 +157,10 @@ def warm_up(model: BodyModel) -> None:
     pose_rotvecs[ARMS[:, :2], 1] = [[-1.4, -0.6], [1.4, 0.6]]  # The hands meet in front of the chest.
     body = Body(pose_rotvecs, np.array([0, 0, 2.0]), np.zeros(1))
     estimate = BodyEstimate(0, body, Camera.guess(640, 480))
-    refiner = Refiner(model, RefinerSettings())
-    for frame, contact in enumerate((Contact.FREE, Contact.CONTACT, Contact.CONTACT, Contact.FREE)):
-        refiner.step(replace(estimate, stamp_ns=frame * NS_PER_S // 30), contact)
+    nothing_seen = Sightings(np.zeros((SIGHTED_POINT_COUNT, 3)), np.zeros((0, SLOPE_COLUMNS)), np.zeros((2, 2)))
+    for sightings in (None, nothing_seen):
+        refiner = Refiner(model, RefinerSettings())
+        for frame, contact in enumerate((Contact.FREE, Contact.CONTACT, Contact.CONTACT, Contact.FREE)):
+            refiner.step(replace(estimate, stamp_ns=frame * NS_PER_S // 30, sightings=sightings), contact)
+    down_of(0.0)  # Only planted feet use this.
     wrong_side_cost(0.0, TUNING.search)  # Hand to hand is the one touch that does not use this.

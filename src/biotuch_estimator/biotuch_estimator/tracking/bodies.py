@@ -23,15 +23,15 @@ class BodyTuning:
     """The detector's face is somebody's if it is this near their nose."""
     same_body_m: float = 0.12
     """Two poses whose noses or chests are this near are one person, found twice."""
-    moving_period_s: float = 1 / 20
+    moving_period_s: float = 1 / 15
     """How often the pose network runs while the body moves."""
-    slow_period_s: float = 1 / 10
+    slow_period_s: float = 1 / 7.5
     """How often it runs while the body is slow."""
     slow_m_s: float = 0.3
     """The body is slow if no landmark is faster than this."""
     cut_share: float = 0.3
     """The network runs at once if the flow loses more than this share of the landmarks, as at a cut."""
-    face_period_s: float = 1 / 20
+    face_period_s: float = 1 / 15
     """How often the face network runs."""
     longest_step_s: float = 0.1
     """A longer time between two images counts as this, and so does a step back."""

@@ -20,11 +20,11 @@ class TrackTuning:
     # When to look.
     in_view_confidence: float = 0.1
     """A lost hand is looked for only if the pose has more confidence than this in its wrist or index finger."""
-    fast_period_s: float = 1 / 30
-    """How often a hand is looked for while it is fast."""
-    moving_period_s: float = 1 / 20
+    fast_period_s: float = 1 / 22
+    """How often a hand is looked for while it is fast: in every image at 30 fps, and in every third at 60."""
+    moving_period_s: float = 1 / 15
     """How often one is that moves more slowly."""
-    still_period_s: float = 1 / 10
+    still_period_s: float = 1 / 7.5
     """How often one is that is still, and raised or next to the other."""
     eager_s: float = 0.25
     """A hand lost for longer than this is looked for only as often as an idle one."""
