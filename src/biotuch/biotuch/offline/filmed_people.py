@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import cv2
 import numpy as np
 from biotuch_body.model.keypoints import KEYPOINT
 from biotuch_core.errors import BioTuchError, log
@@ -66,8 +67,13 @@ def _estimates(take: Take, frames: Frames, roster: Roster, only: Acquaintance | 
     """Of the roster's wearer. With `only`, frames far outside that person's stay are not searched."""
     estimator = Estimator(take.model, take.options.settings(EstimatorSettings), roster)
     images = read_ahead(_with_cameras(take, frames()), TUNING.frames_ahead)
-    for estimate in estimator.estimates(images, partial(_may_be_in, person=only) if only else None):
-        yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))
+    usual_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # Our own stages fill the cores, and its threads would spin.
+    try:
+        for estimate in estimator.estimates(images, partial(_may_be_in, person=only) if only else None):
+            yield replace(estimate, keypoints=estimate.keypoints.astype(np.float32))
+    finally:
+        cv2.setNumThreads(usual_threads)
 
 
 def _with_cameras(take: Take, frames: Iterator[Frame]) -> Iterator[tuple[Frame, Camera]]:

@@ -22,7 +22,8 @@ from biotuch_estimator.fitting.in_front import in_front_terms
 from biotuch_estimator.fitting.restarts import LIMBS, restarted
 from biotuch_estimator.fitting.shape import Constants, ShapeEstimate
 from biotuch_estimator.fitting.sightings import Seen, sightings_of, with_face_scaled
-from biotuch_estimator.tracking.landmarks import POSE, Landmarks, Pose
+from biotuch_estimator.tracking.landmarks import POSE, Landmarks, Pose, Silhouette
+from biotuch_estimator.tracking.networks import Crop
 
 
 @dataclass(frozen=True)
@@ -194,7 +195,9 @@ def compile_kernels(model: BodyModel) -> None:
     """Fit a made-up frame, so that the first real one does not wait for Numba."""
     points = np.random.default_rng(0).uniform(size=(len(POSE), 3))
     pose = Pose(100 * points, points, np.ones(len(POSE)))
-    BodyFit(figures_of(model)).step(Landmarks(pose, (None, None), None), Camera.guess(100, 100), None)
+    silhouette = Silhouette(np.zeros((2, 2)), Crop.along(np.zeros(2), 1.0, np.ones(2)), (100, 100))
+    landmarks = Landmarks(pose, (None, None), None, silhouette=silhouette)
+    BodyFit(figures_of(model)).step(landmarks, Camera.guess(100, 100), None)
 
 
 def _standing_at(pose: Pose, camera: Camera, rest_joints: Array) -> Array:

@@ -9,7 +9,6 @@ right are regions joined by +, or none, or empty. Labels are kept with the resul
 """
 
 import argparse
-import os
 
 from biotuch_core.errors import USER_ERROR_STATUS, BioTuchError
 
@@ -36,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # Our own stages fill the cores, and its threads would spin.
     outcomes = refine_all(
         args.inputs,
         args.output,
