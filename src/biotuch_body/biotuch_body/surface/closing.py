@@ -192,7 +192,7 @@ def _survey(
     if is_stuck:
         found = _one_way_out(found)
         contact = -1
-    terms = surface_terms(found, contact, mesh, posed.chain)
+    terms = surface_terms(found, contact, mesh, posed.chain, goal.grips or goal.is_loose)
     settling = join()
     if tuning.settles and not (goal.is_loose or is_stuck):
         # A hand with no regions of its own is the one that is touched, and its fingers rest on the other hand.

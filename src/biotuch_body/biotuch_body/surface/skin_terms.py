@@ -68,8 +68,12 @@ def sunk_depth(found: Array, mesh: Mesh) -> float:
 
 
 @kernel
-def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array:
-    """The contact term for `found[contact]`, and a penetration term for each of the others."""
+def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain, gives: bool) -> Array:
+    """The contact term for `found[contact]`, and a penetration term for each of the others.
+
+    Unless the forearm `gives`, it only rests on the skin.
+    """
+    forearm_m = SKIN.forearm_give_m if gives else SKIN.press_m
     terms = np.empty(len(found), TERM)
     for index in range(len(found)):
         near = found[index]
@@ -78,7 +82,7 @@ def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain) -> Array
         barrier_sigma_m = SKIN.hand_sigma_m if on_hand else SKIN.forearm_sigma_m
         sigma_m = SKIN.contact_sigma_m if index == contact else barrier_sigma_m
         normal = vector(near.normal)
-        plane = sub(vector(near.target_point), scale(normal, SKIN.press_m if on_hand else SKIN.forearm_give_m))
+        plane = sub(vector(near.target_point), scale(normal, SKIN.press_m if on_hand else forearm_m))
         joint, anchor_joint = mesh.owners[near.probe], mesh.owners[near.target]
         point = joint, offset_from(chain, joint, vector(near.probe_point))
         anchor = anchor_joint, offset_from(chain, anchor_joint, plane)
