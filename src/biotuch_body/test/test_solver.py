@@ -4,7 +4,7 @@ from biotuch_body.model.joints import ARMS, ELBOWS, JOINT
 from biotuch_body.model.keypoints import keypoint_riders
 from biotuch_body.model.kinematics import TRANS, forward, place_all
 from biotuch_body.model.limits import HIGH, LOW
-from biotuch_body.solver.least_squares import Prior, cost, normal_equations, solve, unknowns
+from biotuch_body.solver.least_squares import TUNING, Prior, cost, normal_equations, solve, unknowns
 from biotuch_body.solver.terms import BARRIER, CAMERA, IMAGE, PLANE, plane_terms
 from biotuch_core.records import Body
 from hypothesis import given
@@ -42,6 +42,20 @@ def test_every_jacobian_agrees_with_finite_differences(model, kind, rides, robus
     numeric = [(total(angles + step) - total(angles - step)) / 2e-6 for step in steps]
     analytic = 2 * normal_equations(angles, forward(angles, rest), free, prior, terms)[1]
     np.testing.assert_allclose(analytic, numeric, atol=1e-4, rtol=1e-5)
+
+
+@given(st.integers(0, 10**6))
+def test_one_step_solves_the_damped_normal_equations(model, seed):
+    random, count, rest = np.random.default_rng(seed), 60, model.joint_template
+    angles = random.normal(0, 0.6, (TRANS + 1, 3))
+    offsets, anchors, directions = random.normal(0, 0.2, (3, count, 3))
+    joints, anchor_joints = random.integers(0, TRANS, (2, count))
+    terms = plane_terms(joints, offsets, anchors, directions, 9.0, anchor_joints=anchor_joints)
+    free = unknowns(np.arange(TRANS + 1), np.full_like(LOW, -np.inf), np.full_like(HIGH, np.inf))
+    prior = Prior(angles, np.full_like(angles, 30.0))
+    hessian, gradient = normal_equations(angles, forward(angles, rest), free, prior, terms)
+    step = np.linalg.solve(hessian + TUNING.first_damping * np.eye(len(hessian)), -gradient)
+    np.testing.assert_allclose(solve(angles, rest, free, prior, terms, 1)[0].ravel(), angles.ravel() + step, atol=1e-9)
 
 
 def reach_for(model, wanted, start):

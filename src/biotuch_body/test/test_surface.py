@@ -7,7 +7,10 @@ from biotuch_body.solver.least_squares import Prior, solve, unknowns
 from biotuch_body.solver.terms import TERM, plane_terms
 from biotuch_body.surface.closing import Goal, Problem, close, hand_gap, region_mask
 from biotuch_body.surface.patches import Surface
+from biotuch_body.surface.proximity import nearest_patches
 from biotuch_body.surface.regions import HIDDEN, REGION, SOLID, vertex_regions
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 RIGHT = 1
@@ -60,3 +63,12 @@ def test_the_gap_is_signed_and_closing_shuts_it(model, dense_model_path, perform
     assert abs(closure.gaps[0].distance_m) < 0.003
     assert max(closure.depths_m) < 0.003
     assert vertex_gap_m(model, surface, model.body_of(closure.angles, body.betas)) < 0.005
+
+
+@given(st.integers(0, 10**6))
+def test_the_nearest_patch_is_the_one_that_brute_force_finds(seed):
+    random = np.random.default_rng(seed)
+    seeds, points = random.normal(size=(3, 90)).astype(np.float32), random.normal(size=(3, 20)).astype(np.float32)
+    targets = random.permutation(90)[: random.integers(1, 90)]
+    distances = np.linalg.norm(seeds[:, None, targets] - points[..., None], axis=0)
+    assert nearest_patches(seeds, points, targets).tolist() == targets[distances.argmin(1)].tolist()

@@ -132,13 +132,14 @@ def _runs(moments: list[Moment]) -> Iterator[list[Moment]]:
 
 
 def _aims(moments: Sequence[Moment], hypotheses: Sequence[Hypothesis]) -> list[Aim]:
-    time_s = np.array([(moment.estimate.stamp_ns - moments[0].estimate.stamp_ns) / NS_PER_S for moment in moments])
+    time_ns = np.array([moment.estimate.stamp_ns - moments[0].estimate.stamp_ns for moment in moments])
     away_s = []
     for arm in BOTH_HANDS:
         is_placed = [arm in arms_of(hypothesis) for hypothesis in hypotheses]
-        placed_s = np.concatenate([[-math.inf], time_s[is_placed], [math.inf]])
-        following = placed_s.searchsorted(time_s)
-        away_s.append(np.minimum(time_s - placed_s[following - 1], placed_s[following] - time_s).tolist())
+        placed_ns = np.concatenate([[-math.inf], time_ns[is_placed], [math.inf]])
+        following = placed_ns.searchsorted(time_ns)
+        away_ns = np.minimum(time_ns - placed_ns[following - 1], placed_ns[following] - time_ns)
+        away_s.append((away_ns / NS_PER_S).tolist())
     return [Aim(hypothesis, tuple(away)) for hypothesis, *away in zip(hypotheses, *away_s, strict=True)]
 
 

@@ -97,6 +97,8 @@ class SearchTuning(NamedTuple):
     """Skin whose normal has less than this cosine with the wrong way is seen edge-on, and pays none of that."""
     wrong_side_span: float = 0.5
     """Skin whose cosine is this much greater pays all of it."""
+    lone_wrist_share: float = 0.5
+    """A hand whose wrist alone is seen counts as hidden, but with this share of that cosine."""
     sample_count: int = 32
     """How many of the hand's patches are checked for burial."""
     sample_reach_m: float = 0.2
@@ -319,7 +321,7 @@ class FollowingTuning:
     """The solver's steps towards that fit."""
     deepest_m: float = 0.015
     """A contact does not count as closed if a hand is this deep in anything."""
-    ease_s: float = 0.75
+    ease_s: float = 0.6
     """How long a correction takes to fade, away from its touch."""
     loose_sigma_rad: float = 1.5
     """How closely another estimate's arm is held to it, next to a touch."""
@@ -337,7 +339,7 @@ class LiveTuning:
 
     opening_frames: int = 3
     """The choice is reviewed on this many frames of a touch, in which the arm may still be on its way."""
-    largest_jump_m: float = 0.03
+    largest_jump_m: float = 0.028
     """The most that the correction moves a wrist in one of those frames, unless it would then arrive late."""
     review_s: float = 0.3
     """How often the choice is reviewed after that."""

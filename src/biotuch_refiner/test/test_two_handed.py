@@ -13,6 +13,7 @@ from biotuch_body.surface.patches import Surface
 from biotuch_core.records import KEYPOINT_COUNT, BodyEstimate, Contact, Status
 from biotuch_refiner.fit.posture_prior import recognised
 from biotuch_refiner.moments import Observation, Observer, person_of
+from biotuch_refiner.search.candidates import facing_away
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import TUNING
 from biotuch_sim.gestures import GESTURES
@@ -32,6 +33,11 @@ def sticking_out(model, estimate, hand):
     prior = Prior(angles, np.full_like(angles, 3.0))
     angles, _ = solve(angles, model.rest_joints(body.betas), unknowns(ARMS[hand]), prior, terms, 20)
     return replace(estimate, body=model.body_of(angles, body.betas))
+
+
+def evidence_of(model, estimate, contact):
+    observer, person = Observer(model, RefinerSettings(), TUNING), person_of(model, estimate.body.betas)
+    return observer.step(Observation(estimate, contact), estimate.body, person, 0.0).evidence
 
 
 def arm_joints(model, body):
@@ -151,23 +157,19 @@ def test_hidden_hands_that_another_estimator_put_behind_the_back_stay_where_it_p
     keypoints[HAND_KEYPOINTS, 2], keypoints[[KEYPOINT["left_wrist"], KEYPOINT["right_wrist"]], 2] = 0, 0.25
     placed = replace(estimate, keypoints=keypoints)
     in_front = sticking_out(model, sticking_out(model, placed, 0), 0)
-    person = person_of(model, estimate.body.betas)
-    postures = []
-    for each in (placed, in_front):
-        moment = Observer(model, RefinerSettings(), TUNING).step(Observation(each, contact), each.body, person, 0.0)
-        postures.append([hypothesis.posture for hypothesis in recognised(moment.evidence)])
-    assert postures == [[], ["behind"]]
+    assert not recognised(evidence_of(model, placed, contact))
+    assert [each.posture for each in recognised(evidence_of(model, in_front, contact))] == ["behind"]
 
 
-@both_ways
-def test_a_hand_whose_wrist_alone_is_seen_may_be_behind_the_neck(model, perform, causal):
-    truths, observations = perform("nape")
-    wrist_only = []
-    for estimate, contact in observations:
-        keypoints = estimate.keypoints.copy()
-        keypoints[HAND_KEYPOINTS[1], 2], keypoints[KEYPOINT["right_wrist"], 2] = 0, 0.9
-        wrist_only.append((replace(estimate, keypoints=keypoints), contact))
-    results = refine(model, wrist_only, causal)
-    frames = np.flatnonzero([truth.contact for truth in truths])[3:]
-    assert {touch.region for frame in frames for touch in results[frame].touches} <= {"neck", "torso"}
-    assert all(results[frame].touches for frame in frames)
+def test_a_hand_whose_wrist_alone_is_seen_is_likelier_behind_the_skin_than_before_it(model, perform):
+    truths, observations = perform("cheek", framing="whole")
+    estimate, contact = observations[np.flatnonzero([truth.contact for truth in truths])[8]]
+    wrist_only = estimate.keypoints.copy()
+    wrist_only[HAND_KEYPOINTS[1], 2] = 0
+    no_hands = wrist_only.copy()
+    no_hands[HAND_KEYPOINTS, 2] = 0
+    depths = [
+        facing_away(evidence_of(model, replace(estimate, keypoints=keypoints), contact), 1)[2]
+        for keypoints in (estimate.keypoints, no_hands, wrist_only)
+    ]
+    assert np.sign(depths).tolist() == [1, 1, -1]

@@ -50,6 +50,19 @@ def test_a_clip_solved_in_windows_is_the_same_as_one_solved_whole(model, cheek):
     assert np.linalg.norm(apart_m, axis=2).max() < 0.015
 
 
+@pytest.mark.parametrize("has_sightings", [True, False])
+def test_fast_frames_that_are_interpolated_end_where_fitting_each_would_put_them(model, cheek, has_sightings):
+    fast = [
+        (replace(each, stamp_ns=each.stamp_ns // 2, sightings=each.sightings if has_sightings else None), contact)
+        for each, contact in cheek[1]
+    ]
+    thinned = refine(model, fast, False)
+    every = refine(model, fast, False, tuning=RefinerTuning(offline=OfflineTuning(shortest_step_s=0.0)))
+    apart_m = joints_of(model, (each.body for each in every)) - joints_of(model, (each.body for each in thinned))
+    assert [result.status for result in thinned] == [result.status for result in every]
+    assert 0 < np.linalg.norm(apart_m[:, WRISTS], axis=2).mean() < 0.006
+
+
 @both_ways
 def test_planted_feet_slide_less(model, cheek, causal):
     def sliding_m(tuning):

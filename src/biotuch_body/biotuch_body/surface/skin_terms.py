@@ -71,9 +71,8 @@ def sunk_depth(found: Array, mesh: Mesh) -> float:
 def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain, gives: bool) -> Array:
     """The contact term for `found[contact]`, and a penetration term for each of the others.
 
-    Unless the forearm `gives`, it only rests on the skin.
+    Unless the trunk `gives`, a forearm only rests on it.
     """
-    forearm_m = SKIN.forearm_give_m if gives else SKIN.press_m
     terms = np.empty(len(found), TERM)
     for index in range(len(found)):
         near = found[index]
@@ -82,7 +81,8 @@ def surface_terms(found: Array, contact: int, mesh: Mesh, chain: Chain, gives: b
         barrier_sigma_m = SKIN.hand_sigma_m if on_hand else SKIN.forearm_sigma_m
         sigma_m = SKIN.contact_sigma_m if index == contact else barrier_sigma_m
         normal = vector(near.normal)
-        plane = sub(vector(near.target_point), scale(normal, SKIN.press_m if on_hand else forearm_m))
+        sinks_in = not on_hand and (gives or mesh.parts[near.target] != TRUNK)
+        plane = sub(vector(near.target_point), scale(normal, SKIN.forearm_give_m if sinks_in else SKIN.press_m))
         joint, anchor_joint = mesh.owners[near.probe], mesh.owners[near.target]
         point = joint, offset_from(chain, joint, vector(near.probe_point))
         anchor = anchor_joint, offset_from(chain, anchor_joint, plane)

@@ -25,7 +25,7 @@ class BodyTuning:
     """Two poses whose noses or chests are this near are one person, found twice."""
     moving_period_s: float = 1 / 15
     """How often the pose network runs while the body moves."""
-    slow_period_s: float = 1 / 7.5
+    slow_period_s: float = 1 / 9
     """How often it runs while the body is slow."""
     slow_m_s: float = 0.3
     """The body is slow if no landmark is faster than this."""

@@ -44,6 +44,8 @@ class Video:
         self.path = path
         self._index = index = read_index(path)
         self._has_warned = False
+        self._is_intact = False
+        """Whether a whole pass has found no damage. Threads then decode it, which would blur where damage lies."""
         rate = index.stated_fps if index.is_timed or not fps else Fraction(fps)
         if not (rate or index.is_timed):
             raise BioTuchError(f"video '{path}' states no frame rate: pass --fps, or put it in an .mp4 at its rate")
@@ -97,6 +99,7 @@ class Video:
             raise BioTuchError(f"video '{self.path}' holds no frame that can be decoded")
         if not damaged_ns:  # Some codecs have packets that show no frame.
             self.stamps_ns = np.array(stamps_ns)
+            self._is_intact = True
         if not self._has_warned:
             self._has_warned = True
             for loss in self._losses(len(stamps_ns), damaged_ns):
@@ -120,6 +123,8 @@ class Video:
     def _decoded(self) -> Iterator[VideoFrame | None]:
         """Each frame, or None for a packet that cannot be decoded."""
         with open_video(self.path) as (container, stream):
+            if self._is_intact:
+                stream.thread_type = "AUTO"
             for packet in chain(readable_packets(container, stream), [None]):
                 try:
                     yield from stream.codec_context.decode(packet)

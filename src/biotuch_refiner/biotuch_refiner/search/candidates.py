@@ -71,13 +71,15 @@ def approach_terms(surface: Surface, posed: Posed, hand: int, candidate: Candida
 def facing_away(evidence: Evidence, hand: int) -> Array:
     """The direction that the touched skin should not face: zero if the keypoints do not tell.
 
-    A wrist that is seen without its fingers does not. They may be behind the neck, or merely have been missed.
+    It is short for a wrist that is seen without its fingers, which may be behind the neck or may have been missed.
     """
-    lacks_fingers = evidence.fingers_seen[hand] <= evidence.tuning.evidence.seen_confidence
-    if np.isnan(evidence.seen[hand]) or (evidence.is_seen(hand) and lacks_fingers):
+    if np.isnan(evidence.seen[hand]):
         return np.zeros(3)
     ray = np.array(evidence.view_axes[hand, 2])
-    return ray if evidence.is_seen(hand) else -ray
+    if not evidence.is_seen(hand):
+        return -ray
+    lacks_fingers = evidence.fingers_seen[hand] <= evidence.tuning.evidence.seen_confidence
+    return np.asarray(-evidence.tuning.search.lone_wrist_share * ray) if lacks_fingers else ray
 
 
 @kernel
