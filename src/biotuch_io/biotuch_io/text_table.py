@@ -55,10 +55,15 @@ def read_rows(
 def _text_of(file: Path) -> str:
     if file.stat().st_size > MOST_BYTES:
         raise BioTuchError(f"it is past the limit of {MOST_BYTES >> 20} MB")
-    text = charset_normalizer.from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.6).best()
+    return str(decoded(file.read_bytes())).removeprefix("\ufeff")
+
+
+def decoded(data: bytes) -> charset_normalizer.CharsetMatch:
+    """A table's text, and its encoding."""
+    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.6).best()
     if text is None:
         raise BioTuchError("it is not a text table: save it as CSV")
-    return str(text).removeprefix("\ufeff")
+    return text
 
 
 def _filled_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

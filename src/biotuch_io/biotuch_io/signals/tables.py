@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import charset_normalizer
 import numpy as np
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import Array
@@ -26,6 +25,7 @@ from biotuch_io.signals.cells import (
 from biotuch_io.signals.clock_patterns import CLOCK
 from biotuch_io.signals.columns import NO_VALUES, is_known_name, is_unit, words
 from biotuch_io.signals.monitor_logs import HOST_TIME, LogLines
+from biotuch_io.text_table import decoded
 
 if TYPE_CHECKING:
     from biotuch_io.signals.clock_times import ClockTimes
@@ -43,9 +43,7 @@ class Table:
         self._path = path
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
-        text = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.6).best()
-        if text is None:
-            raise BioTuchError("it is not a text table: save it as CSV")
+        text = decoded(head)
         self._encoding = text.encoding
         lines = re.split(r"\r\n|\r|\n", with_ascii_digits(str(text)))
         lines = _first_lines(lines[: max(1, len(lines) - 1)])

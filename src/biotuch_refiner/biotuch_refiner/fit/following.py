@@ -50,7 +50,10 @@ def follow(surface: Surface, moment: Moment, aim: Aim, last: Fit | None, arms_st
 
 
 def _is_plausible(surface: Surface, problem: Problem, fit: Fit) -> bool:
-    """Whether the contacts are closed, and are a label's or cost not much more than the nearest pose without them."""
+    """Whether the contacts are closed, and cost not much more than the nearest pose without them.
+
+    The cost is not held against a label's contacts, nor against hands that already meet in that pose.
+    """
     moment, hypothesis, closure = fit
     tuning = moment.tuning.following
     if not is_closed(closure, hypothesis, tuning):
