@@ -72,6 +72,13 @@ def test_reordered_frames_have_their_own_times_in_any_container(tmp_path, caplog
     assert not caplog.text
 
 
+@pytest.mark.parametrize("name", ["a.h264", "a.avi", "a.ts", "a.mp4", "a.mkv"])
+def test_a_second_pass_gives_the_same_frames(tmp_path, name):
+    video = Video(film(tmp_path / name))
+    first, second = ([(frame.stamp_ns, frame.rgb.tobytes()) for frame in video.frames()] for _ in range(2))
+    assert first == second
+
+
 def test_a_copy_that_stamps_frames_in_decoding_order_is_put_right(tmp_path):
     with av.open(str(film(tmp_path / "a.avi"))) as source, av.open(str(tmp_path / "a.mp4"), "w") as copy:
         stream = copy.add_stream_from_template(source.streams.video[0])

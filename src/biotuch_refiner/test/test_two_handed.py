@@ -173,3 +173,11 @@ def test_a_hand_whose_wrist_alone_is_seen_is_likelier_behind_the_skin_than_befor
         for keypoints in (estimate.keypoints, no_hands, wrist_only)
     ]
     assert np.sign(depths).tolist() == [1, 1, -1]
+
+
+def test_arms_that_were_estimated_in_the_wrong_order_cross_and_uncross_without_a_leap(model, perform):
+    truths, observations = perform("hug")
+    observations = sighted(model, truths, [(sticking_out(model, each, 0), contact) for each, contact in observations])
+    results = refine(model, observations, False)
+    errors_m = [arm_joints(model, a.body) - arm_joints(model, b.body) for a, b in zip(results, truths, strict=True)]
+    assert np.linalg.norm(np.diff(errors_m, axis=0), axis=2).max() < 0.03

@@ -57,15 +57,17 @@ def seed_point(posed: Posed, patch: int) -> Vector:
 @kernel
 def nearest_patches(seeds: Array, points: Array, targets: Array | range) -> Array:
     """For each of (3, N) float32 `points`, the nearest of `targets`."""
+    nearest = np.zeros(points.shape[1], np.int32)
+    if not len(targets):
+        return nearest
     gathered = np.empty((3, len(targets)), np.float32)
     labels = np.empty(len(targets), np.int32)
     for index, target in enumerate(targets):
         labels[index] = target
         for axis in range(3):
             gathered[axis, index] = seeds[axis, target]
-    nearest = np.zeros(points.shape[1], np.int32)
     squared = np.empty(len(targets), np.float32)
-    for index in range(len(nearest) if len(targets) else 0):
+    for index in range(len(nearest)):
         x, y, z = points[0, index], points[1, index], points[2, index]
         for other in range(len(squared)):
             dx, dy, dz = gathered[0, other] - x, gathered[1, other] - y, gathered[2, other] - z
