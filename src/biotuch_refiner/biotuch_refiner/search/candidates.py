@@ -75,11 +75,11 @@ def facing_away(evidence: Evidence, hand: int) -> Array:
     """
     if np.isnan(evidence.seen[hand]):
         return np.zeros(3)
-    ray = np.array(evidence.view_axes[hand, 2])
+    ray: Array = np.array(evidence.view_axes[hand, 2])
     if not evidence.is_seen(hand):
         return -ray
     lacks_fingers = evidence.fingers_seen[hand] <= evidence.tuning.evidence.seen_confidence
-    return np.asarray(-evidence.tuning.search.lone_wrist_share * ray) if lacks_fingers else ray
+    return -evidence.tuning.search.lone_wrist_share * ray if lacks_fingers else ray
 
 
 @kernel
