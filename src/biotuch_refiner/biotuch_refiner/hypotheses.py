@@ -16,7 +16,7 @@ _FAMILY_REGIONS = {
     "hand": ("hand",),
 }
 FAMILIES = {family: region_mask(regions) for family, regions in _FAMILY_REGIONS.items()}
-"""The regions in groups, within each of which a touch may slide."""
+"""The regions in groups, each of which the search tries on its own."""
 _REGIONS = {**_FAMILY_REGIONS, "grip": ("shoulder", "upper_arm", "forearm")}
 """A posture's hand may also grip the other arm anywhere up to the shoulder."""
 LIMB_ROWS = [[int(COLLARS[hand]), *ARMS[hand].tolist(), *FINGER_JOINTS[hand].tolist()] for hand in BOTH_HANDS]
@@ -51,6 +51,11 @@ HAND_TO_HAND = Hypothesis((Link(1, "hand"),))
 def regions_of(link: Link) -> tuple[str, ...]:
     """The regions on which a link's hand may rest."""
     return link.only or _REGIONS[link.family]
+
+
+def could_slide(first: str, second: str) -> bool:
+    """Whether one link can hold a hand on both of these regions."""
+    return any(first in regions and second in regions for regions in _REGIONS.values())
 
 
 @cache

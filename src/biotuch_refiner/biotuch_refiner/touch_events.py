@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from biotuch_body.surface.regions import REGION
 from biotuch_core.records import NS_PER_S, Contact, RefinedBody, Status, Touch, TouchEvent
 from biotuch_core.streams import JUMP_NS
 
-from biotuch_refiner.hypotheses import FAMILIES
+from biotuch_refiner.hypotheses import could_slide
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ TUNING = EventTuning()
 class TouchTracker:
     """Follows each hand's touch, and announces it once its gap has closed, under the stamp of its first frame.
 
-    It may slide, as from face to head. From the other hand to the face is a new touch.
+    It may slide, as from face to head or from upper arm to shoulder. From the other hand to the face is a new touch.
     """
 
     def __init__(self) -> None:
@@ -42,7 +41,7 @@ class TouchTracker:
             unseen_ns = now_ns - last.stamp_ns
             has_left = is_conclusive and hand not in touching
             is_comparable = hand in closed and hand in self._announced
-            has_moved = is_comparable and not _could_slide(self._announced[hand], closed[hand])
+            has_moved = is_comparable and not could_slide(self._announced[hand].region, closed[hand].region)
             if not 0 <= unseen_ns <= (JUMP_NS if is_conclusive or hand in touching else TUNING.patience_ns):
                 events += self._end(last)
             elif has_left or has_moved:
@@ -76,7 +75,3 @@ def missing_ends(events: Iterable[TouchEvent]) -> list[TouchEvent]:
 
 def _cut_short(began: TouchEvent, last_seen_ns: int) -> TouchEvent:
     return replace(began, stamp_ns=last_seen_ns, began=False, cut_short=True)
-
-
-def _could_slide(first: Touch, second: Touch) -> bool:
-    return any(regions[REGION[first.region]] and regions[REGION[second.region]] for regions in FAMILIES.values())

@@ -229,9 +229,10 @@ def test_a_touch_is_announced_once_with_its_gaps_and_survives_a_silent_frame(mod
     assert abs(began.touch.gap_m) < 0.005 < abs(began.touch.gap_before_m)
 
 
-def test_a_touch_may_slide_but_another_part_of_the_body_is_a_new_touch():
+@pytest.mark.parametrize("slide", [("face", "head"), ("upper_arm", "shoulder", "forearm", "shoulder")])
+def test_a_touch_may_slide_but_another_part_of_the_body_is_a_new_touch(slide):
     tracker, said = TouchTracker(), []
-    for frame, region in enumerate(["hand", "hand", "face", "head"]):
+    for frame, region in enumerate(["hand", "hand", *slide]):
         touches = (Touch("left", region, np.zeros(3), 0.02, 0.0),)
         said += tracker.update(RefinedBody(frame * 33_000_000, None, Contact.CONTACT, Status.REFINED, touches))
-    assert [(event.began, event.touch.region) for event in said] == [(True, "hand"), (False, "hand"), (True, "face")]
+    assert [(event.began, event.touch.region) for event in said] == [(True, "hand"), (False, "hand"), (True, slide[0])]
