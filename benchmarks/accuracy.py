@@ -104,6 +104,7 @@ def report(loop, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=2, help="participants, standing and seated by turns")
+    parser.add_argument("--gestures", default="all", help="their names, joined by commas")
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--stride", type=int, default=15, help="measure one contact frame in this many")
     parser.add_argument("--methods", nargs="*", default=["paper-2d", "paper-contact", "paper"])
@@ -117,7 +118,7 @@ def main():
         rows = []
         for person in range(args.people):
             posture = ("standing", "seated")[person % 2]
-            settings = SimSettings("all", seed=args.first_seed + person, posture=posture, **VIEW)
+            settings = SimSettings(args.gestures, seed=args.first_seed + person, posture=posture, **VIEW)
             participant = Participant(model, settings)
             times_s = np.arange(0, participant.script.duration_s, 1 / FPS)
             truths = [participant.truth_at(time_s) for time_s in times_s]
