@@ -1,5 +1,6 @@
 """Our method, one frame at a time and with no look at the future. The live node and `--causal` both run this."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -68,6 +69,15 @@ class Refiner:
         self._frames_held = 0
         """The frames since the touch began, or since its hypothesis was last replaced after the opening frames."""
         self._since_review_s = math.inf
+
+    def copy(self) -> "Refiner":
+        """A refiner that goes on from here. Its steps leave this one as it is."""
+        twin = copy.copy(self)
+        twin._surface = self._surface.copy()
+        twin._observer = self._observer.copy()
+        twin._judge = self._judge.copy(twin._surface)
+        twin._smooth = self._smooth.copy()
+        return twin
 
     def step(self, estimate: BodyEstimate, contact: Contact, expected: Expected = ANYTHING) -> RefinedBody:
         if fault := fault_of(estimate, self._model):

@@ -1,5 +1,6 @@
 """Each frame as the later steps take it: the smoothed estimate, the person, and the touch that it belongs to."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -110,6 +111,12 @@ class Observer:
     def _surface(self) -> Surface:
         """Only labels need it."""
         return Surface(self._model)
+
+    def copy(self) -> "Observer":
+        twin = copy.copy(self)
+        twin._travel = self._travel.copy()
+        twin._feet = self._feet.copy()
+        return twin
 
     def elapsed_s(self, stamp_ns: int) -> float:
         """The time since the last moment, or infinity if a frame with this stamp does not follow on from it."""

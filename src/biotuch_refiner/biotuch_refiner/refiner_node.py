@@ -10,7 +10,7 @@ from typing import Any
 from biotuch_body.settings import BodyModelSettings
 from biotuch_core.messages import CAMERA_FRAME, read_estimate, read_prompt, stamp_of
 from biotuch_core.prompts import prompt_at
-from biotuch_core.records import ANYTHING, NS_PER_S, BodyEstimate, ContactState, Prompt, Status, TouchEvent
+from biotuch_core.records import ANYTHING, NS_PER_S, BodyEstimate, ContactState, Expected, Prompt, Status, TouchEvent
 from biotuch_core.ros import topics
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
@@ -38,11 +38,12 @@ class RefinerNode(BioTuchNode):
         # These take a second to load, which DDS can now spend on discovery.
         from biotuch_body.model import load_body_model
 
+        from biotuch_refiner.head_start import HeadStart
         from biotuch_refiner.live_refiner import Refiner, warm_up
         from biotuch_refiner.touch_events import TouchTracker, missing_ends
 
         model = load_body_model(declare_settings(self, BodyModelSettings).body_model or None)
-        self._refiner = Refiner(model, declare_settings(self, RefinerSettings))
+        self._refiner = HeadStart(Refiner(model, declare_settings(self, RefinerSettings)))
         self._identity = {"body_model_name": model.name, "body_model_hash": model.hash}
         warm_up(model)
         self._tracker, self._journal = TouchTracker(), TouchJournal(self)
@@ -106,19 +107,26 @@ class RefinerNode(BioTuchNode):
     def _drain(self) -> None:
         for message, state in self._pairing.ready(self.patience_ns()):
             self._refine(read_estimate(message), message.header.frame_id, state)
+        if not self._refiner.is_prepared and (upcoming := self._pairing.upcoming()):
+            message, contact = upcoming
+            estimate = read_estimate(message)
+            self._refiner.prepare(estimate, contact, self._expected(estimate))
         if self.schedule and self.patience_ns() - self._refined_ns > _SILENCE_NS:
             self._announce(self._tracker.end_all())
         self._patience.reset()
 
     def _refine(self, estimate: BodyEstimate, frame_id: str, state: ContactState) -> None:
-        prompt = prompt_at(self._prompts, estimate.stamp_ns)
-        refined = self._refiner.step(estimate, state.contact, prompt.expected if prompt else ANYTHING)
+        refined = self._refiner.step(estimate, state.contact, self._expected(estimate))
         refined = dataclasses.replace(refined, simulated=estimate.simulated or state.simulated, guessed=state.guessed)
         self._frame_id, self._refined_ns = frame_id or CAMERA_FRAME, self.patience_ns()
         self._bodies.publish(write.refined(refined, self._frame_id))
         self._announce(self._tracker.update(refined))
         self._invalid |= refined.status is Status.INVALID_ESTIMATE
         self.meter.add()
+
+    def _expected(self, estimate: BodyEstimate) -> Expected:
+        prompt = prompt_at(self._prompts, estimate.stamp_ns)
+        return prompt.expected if prompt else ANYTHING
 
     def _announce(self, events: Iterable[TouchEvent]) -> None:
         """The touches that were left open by this node's last life end first."""

@@ -1,5 +1,6 @@
 """Smoothing of joint rotations and the translation: One Euro (Casiez et al. 2012) live, and without lag offline."""
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -36,6 +37,11 @@ class OneEuro:
         self._speed_gain = settings.smoothing_speed_gain
         self._last: Body | None = None
         self._speeds = np.zeros((JOINT_COUNT + 1, 3))
+
+    def copy(self) -> "OneEuro":
+        twin = copy.copy(self)
+        twin._speeds = self._speeds.copy()
+        return twin
 
     def __call__(self, body: Body, elapsed_s: float) -> Body:
         last = self._last

@@ -1,5 +1,7 @@
 """A fitted frame as users get it: its body, its status, its contacts and what is doubtful about it."""
 
+import copy
+
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_body.model.kinematics import TRANS
@@ -22,6 +24,11 @@ class Judge:
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
         self._joint_doubts = JointDoubts()
+
+    def copy(self, surface: Surface) -> "Judge":
+        twin = Judge(surface)
+        twin._joint_doubts = copy.deepcopy(self._joint_doubts)
+        return twin
 
     def result(self, fit: Fit, away_s: float, doubts: Doubt, is_closing: bool = False) -> RefinedBody:
         """`away_s` is the time from the nearest closed touch, and `doubts` are those about the choice of this one."""

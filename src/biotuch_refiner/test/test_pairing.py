@@ -62,3 +62,15 @@ def test_a_loop_does_not_jam_it_and_repeats_are_dropped():
 def test_estimates_that_come_faster_than_contacts_all_keep_theirs(step_ms, delay_ms):
     frames = stream(102, 1500, step_ms, delay_ms)
     assert run(frames, stream(0, 3000, 10, 30)) == truth(frames)
+
+
+def test_the_upcoming_estimate_is_the_oldest_that_waits_with_the_newest_contact():
+    pairing = pairing_module.Pairing()
+    for stamp_ms, contact in ((0, Contact.FREE), (10, Contact.CONTACT)):
+        pairing.add_contact(write.contact(ContactState((BASE_MS + stamp_ms) * MS, contact)), 0)
+    assert pairing.upcoming() is None
+    for stamp_ms in (30, 46):
+        pairing.add_estimate(write.estimate(BodyEstimate((BASE_MS + stamp_ms) * MS, None, Camera.guess(64, 48))), 0)
+    assert pairing.ready(0) == []
+    message, contact = pairing.upcoming()
+    assert (stamp_of(message), contact) == ((BASE_MS + 30) * MS, Contact.CONTACT)

@@ -1,5 +1,6 @@
 """The skin as small patches, so that a query skins and searches only those near a hand."""
 
+import copy
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -110,6 +111,14 @@ class Surface:
         self._is_skinned = np.zeros(count, bool)
         self._seeds = np.zeros((3, patch_count), np.float32)
         self._seed_normals = np.zeros((patch_count, 3))
+
+    def copy(self) -> "Surface":
+        """A surface with its own copy of the pose correctives that are kept. The two must stay in one thread."""
+        twin = copy.copy(self)
+        twin._features = self._features.copy()
+        twin._corrections = self._corrections.copy()
+        twin._is_corrected = self._is_corrected.copy()
+        return twin
 
     def pose(self, angles: Array, shape: Shape) -> Posed:
         """The surface at `angles`, which is valid only until this surface is posed again.

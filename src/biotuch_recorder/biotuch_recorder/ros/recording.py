@@ -28,8 +28,8 @@ class RecordingTuning:
     """Between flushes of the bag. A recorder that is killed loses what came since the last one."""
     depth: int = 1000
     """How many messages of one topic may wait while the disk or the processor is busy."""
-    image_depth: int = 60
-    """The same for images, which are far larger."""
+    image_depth: int = 240
+    """The same for images, which are far larger. It is four seconds at 60 fps."""
     first_messages_s: float = 1.0
     """How long a new recording is given to hear the others, before it is said to lack anything."""
 

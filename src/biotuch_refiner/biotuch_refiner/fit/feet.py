@@ -4,6 +4,7 @@ planted   r = (ankle - its mean place since it came to rest) / sigma
 floor     r = down . (left ankle - right ankle) / sigma
 """
 
+import copy
 import math
 from dataclasses import dataclass
 
@@ -46,6 +47,11 @@ class Feet:
     def __init__(self, tuning: FeetTuning) -> None:
         self._tuning = tuning
         self._plants: list[Plant | None] = [None, None]
+
+    def copy(self) -> "Feet":
+        twin = copy.copy(self)
+        twin._plants = [copy.copy(plant) for plant in self._plants]
+        return twin
 
     def step(self, estimate: BodyEstimate, chain: Chain) -> tuple[Plant | None, ...]:
         """Each foot's stay, or None if it is not seen. Other estimators' legs are never moved, so they have none."""

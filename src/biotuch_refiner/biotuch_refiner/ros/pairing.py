@@ -95,6 +95,12 @@ class Pairing:
             pairs.append((waiting.message, waiting.state or ContactState(stamp_of(waiting), Contact.UNKNOWN)))
         return pairs
 
+    def upcoming(self) -> tuple[Any, Contact] | None:
+        """The estimate that will be ready next, and the contact that it will likely have: the newest."""
+        if not (self._waiting and self._contacts):
+            return None
+        return self._waiting[0].message, read_contact(self._contacts[-1]).contact
+
     def _is_hopeless(self, waiting: _Waiting, now_ns: int) -> bool:
         if self._contact_heard_ns is None or now_ns - self._contact_heard_ns > TUNING.patience_ns:
             return True

@@ -1,5 +1,6 @@
 """How far each hand travelled before a touch began. The one that has just arrived is likely the one that touches."""
 
+import copy
 from collections import deque
 
 import numpy as np
@@ -16,6 +17,11 @@ class Travel:
     def __init__(self, tuning: ArrivalTuning) -> None:
         self._window_ns = tuning.window_s * NS_PER_S
         self._wrists: deque[tuple[int, Array]] = deque()
+
+    def copy(self) -> "Travel":
+        twin = copy.copy(self)
+        twin._wrists = self._wrists.copy()
+        return twin
 
     def add(self, stamp_ns: int, chain: Chain) -> None:
         self._wrists.append((stamp_ns, wrists_from_chest(chain)))
