@@ -130,6 +130,10 @@ class TestWholeGraph:
             assert b"RightIndexDistal" in heard
             assert process.stdout.readline().startswith("The right hand touched the face at")
 
+    def test_the_nodes_that_can_skip_frames_give_way(self, running):
+        niceness = {node: os.getpriority(os.PRIO_PROCESS, pid) for node, pid in running[0].nodes().items()}
+        assert niceness["viewer"] > niceness["estimator"] > niceness["recorder"] == niceness["sensor"]
+
     def test_every_node_reports_its_health_and_describes_its_parameters(self, running):
         capture, probe = running
         wait_until_rviz_has_shown_all_and_closed(capture)

@@ -1,16 +1,15 @@
 """The viewer's node: serves the browser view. With no browser open, it only keeps the touches and the nodes' health."""
 
-import os
 import queue
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from biotuch_body.settings import BodyModelSettings
+from biotuch_core.live.priority import Niceness, give_way
 from biotuch_core.live.touch_log import TouchLog
 from biotuch_core.messages import read_prompt, read_touch_event
 from biotuch_core.records import NS_PER_S, Prompt
@@ -29,8 +28,6 @@ from biotuch_bridge.view.boards import Health, HealthBoard
 
 @dataclass(frozen=True)
 class ViewerTuning:
-    niceness: int = 5
-    """How far the process lowers its priority."""
     tend_s: float = 0.2
     """Between updates of the lists and the take, and looks at whether a browser is open."""
     held_up_s: float = 1.0
@@ -50,7 +47,7 @@ class ViewerNode(BioTuchNode):
         self.listen(topics.TOUCH, self._take_touch, steady=False)
         self.listen(topics.PROMPT, self._take_prompt, steady=False)
         self.listen(topics.DIAGNOSTICS, self._take_diagnostics, steady=False)
-        _give_way()
+        give_way(Niceness.VIEWER)
         # These take a second to load, which DDS can now spend on discovery.
         from biotuch_body.model import load_body_model
 
@@ -171,14 +168,6 @@ class ViewerNode(BioTuchNode):
             self.meter.add()
             ended_s = time.monotonic()
             self._rest_until_s = ended_s + (ended_s - began_s)
-
-
-def _give_way() -> None:
-    """Lowers this process's priority, so that the view gets the time that the capture leaves over."""
-    os.nice(TUNING.niceness)
-    if os.getsid(0) == os.getpid():  # desktop kernels share time between sessions first, and this one is ours alone
-        with suppress(OSError):
-            Path("/proc/self/autogroup").write_text(str(TUNING.niceness))
 
 
 def main() -> int:

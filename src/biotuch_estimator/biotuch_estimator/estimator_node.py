@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from biotuch_body.settings import BodyModelSettings
 from biotuch_core.camera_info import is_rectified, read_camera_info
+from biotuch_core.live.priority import Niceness, give_way
 from biotuch_core.messages import CAMERA_FRAME, stamp_of
 from biotuch_core.records import NS_PER_S, Camera, Frame
 from biotuch_core.ros import topics
@@ -43,6 +44,7 @@ class EstimatorNode(BioTuchNode):
         self._estimates = self.publisher(topics.ESTIMATE)
         self.listen(topics.CAMERA_INFO, self._take_info, steady=False)
         self._images = ImageListener(self, self._take_image, newest_only=False)
+        give_way(Niceness.ESTIMATOR)
 
     def problem(self) -> str:
         seen = self._sees_someone
