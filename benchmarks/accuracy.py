@@ -18,7 +18,7 @@ from biotuch_body.surface.contacts import contact_patches
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import NS_PER_S, Contact, Frame
 from biotuch_estimator.estimator import Estimator
-from biotuch_refiner.live_refiner import Refiner, warm_up
+from biotuch_refiner.live.live_refiner import Refiner, warm_up
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.paper.method import refine_as_paper
 from biotuch_refiner.settings import RefinerSettings

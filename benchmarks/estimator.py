@@ -3,12 +3,13 @@
     python benchmarks/estimator.py [VIDEO ...]
 
 Without videos it films the simulated participant, and also gives the error of the touching hands.
-Holistic needs the mediapipe wheel's own dependencies, which the estimator does not.
+`holistic.py` says how to set Holistic up.
 """
 
 import argparse
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -18,11 +19,11 @@ from biotuch_body.model.keypoints import HAND_KEYPOINTS, KEYPOINT, keypoint_posi
 from biotuch_core.records import NS_PER_S, Array, Camera, Frame
 from biotuch_estimator.estimator import Estimator
 from biotuch_estimator.fitting.fit import compile_kernels
-from biotuch_io.video import read_video
+from biotuch_io.video import VideoWriter, read_video
 from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio
-from mediapipe.python.solutions.holistic import Holistic
+from holistic import Timing, run_holistic
 from threadpoolctl import threadpool_limits
 
 REPEATS = 3
@@ -30,42 +31,33 @@ ONE_HAND_SHARE = 0.015
 """Two hands whose points are nearer than this share of the image's height are one hand, found twice."""
 
 
-def measure(frames: Sequence[Frame], find_hands: Callable[[Frame], list[Array]]) -> Array:
-    """Wall and CPU milliseconds a frame, and hands a frame. The first frame loads the networks, and is left out."""
-    find_hands(frames[0])
-    wall_s = time.perf_counter()
-    cpu_s = time.process_time()
-    found = [find_hands(frame) for frame in frames[1:]]
-    wall_s = time.perf_counter() - wall_s
-    cpu_s = time.process_time() - cpu_s
-    least_px = ONE_HAND_SHARE * len(frames[0].rgb)
-    twice = sum(len(hands) == 2 and np.linalg.norm(hands[0] - hands[1], axis=1).mean() < least_px for hands in found)
-    return np.array([1e3 * wall_s, 1e3 * cpu_s, sum(map(len, found)) - twice]) / len(found)
+def figures(timing: Timing, height_px: int) -> Array:
+    """Wall and CPU milliseconds a frame, and hands a frame."""
+    pairs = (np.array(hands) for hands in timing.hands_px if len(hands) == 2)
+    twice = sum(np.linalg.norm(left - right, axis=1).mean() < ONE_HAND_SHARE * height_px for left, right in pairs)
+    hands = (sum(map(len, timing.hands_px)) - twice) / len(timing.hands_px)
+    return np.array([timing.wall_ms, timing.cpu_ms, hands])
 
 
-def ours(model: BodyModel, frames: Sequence[Frame]) -> Array:
+def run_ours(model: BodyModel, frames: Sequence[Frame]) -> Timing:
     estimator = Estimator(model)
     camera = Camera.guess(*frames[0].rgb.shape[1::-1])
-
-    def find_hands(frame: Frame) -> list[Array]:
-        return [hand[:, :2] for hand in estimator.step(frame, camera).keypoints[HAND_KEYPOINTS] if hand[:, 2].any()]
-
-    return measure(frames, find_hands)
-
-
-def holistic(frames: Sequence[Frame]) -> Array:
-    with Holistic() as graph:
-
-        def find_hands(frame: Frame) -> list[Array]:
-            result = graph.process(frame.rgb)
-            size = frame.rgb.shape[1::-1]
-            hands = filter(None, (result.left_hand_landmarks, result.right_hand_landmarks))
-            return [np.array([(point.x, point.y) for point in hand.landmark]) * size for hand in hands]
-
-        return measure(frames, find_hands)
+    estimator.step(frames[0], camera)
+    began_s, used_s = time.perf_counter(), time.process_time()
+    found = [estimator.step(frame, camera).keypoints[HAND_KEYPOINTS] for frame in frames[1:]]
+    wall_s, cpu_s = time.perf_counter() - began_s, time.process_time() - used_s
+    hands_px = [[hand[:, :2] for hand in hands if hand[:, 2].any()] for hands in found]
+    return Timing(1000 * wall_s / len(found), 1000 * cpu_s / len(found), hands_px)
 
 
-def simulated_frames(model: BodyModel) -> list[Frame]:
+def compare(model: BodyModel, video: Path) -> tuple[Array, int]:
+    """Our figures and Holistic's, and the number of frames."""
+    frames = list(read_video(video))
+    runs = [(run_ours(model, frames), run_holistic(video)) for _ in range(REPEATS)]
+    return np.median([[figures(timing, len(frames[0].rgb)) for timing in run] for run in runs], axis=0), len(frames)
+
+
+def film_simulated(model: BodyModel, path: Path) -> Path:
     """Films the participant, and prints the error of the hands that touch, relative to the shoulders."""
     settings = SimSettings(seed=7)
     participant = Participant(model, settings)
@@ -83,7 +75,10 @@ def simulated_frames(model: BodyModel) -> list[Frame]:
             errors += [error[rows].mean(axis=0) for rows, gap in zip(HAND_KEYPOINTS, truth.gaps, strict=True) if gap]
     rms_mm = 1000 * np.sqrt(np.mean(np.square(errors), axis=0))
     print("touching hands, RMS error in x, y and depth (mm):", rms_mm.round())
-    return frames
+    with VideoWriter(path, settings.image_rate_hz) as video:
+        for frame in frames:
+            video.write(frame)
+    return path
 
 
 def row(name: str, mine: Array, theirs: Array) -> str:
@@ -98,16 +93,13 @@ def main() -> None:
     model = load_body_model()
     cv2.setNumThreads(1)
     compile_kernels(model)
-    results = []
-    counts = []
+    with tempfile.TemporaryDirectory() as scratch:
+        videos = videos or [film_simulated(model, Path(scratch) / "simulated.mp4")]
+        results, counts = zip(*(compare(model, video) for video in videos), strict=True)
     print("| Video | Ours, ms | Holistic, ms | Speed ratio | In CPU time | Hands a frame, ours | Holistic |")
     print("|---" * 7 + "|")
-    for video in videos or [None]:
-        frames = list(read_video(video)) if video else simulated_frames(model)
-        results.append(np.median([(ours(model, frames), holistic(frames)) for _ in range(REPEATS)], axis=0))
-        counts.append(len(frames))
-        name = video.stem if video else "simulated"
-        print(row(name, *results[-1]), flush=True)
+    for video, result in zip(videos, results, strict=True):
+        print(row(video.stem, *result))
     print(row("all frames", *np.average(results, axis=0, weights=counts)))
 
 

@@ -3,7 +3,7 @@
 ./run exec python benchmarks/long_video.py VIDEO CONTACTS [--seconds N]
 
 The video is played forwards and backwards by turns until it is long enough. CONTACTS is its JSON list of frames.
-Holistic needs the mediapipe wheel's own dependencies, which the estimator does not.
+`holistic.py` says how to set Holistic up.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from pathlib import Path
 import av
 from biotuch_io.importers.numbered import read_contact_frames
 from biotuch_io.video import Video
-from mediapipe.python.solutions.holistic import Holistic
+from holistic import holistic_python, run_holistic
 
 MOST_HOLISTIC_FRAMES = 1200
 
@@ -32,7 +32,7 @@ def write_long(video: Video, contacts: Path, seconds: float, folder: Path) -> in
     order = list(itertools.islice(itertools.cycle(there_and_back), round(seconds * video.fps)))
     with av.open(folder / "video.mp4", "w") as container:
         stream = container.add_stream("libx264", Fraction(round(video.fps)), {"preset": "veryfast", "crf": "18"})
-        stream.height, stream.width, _ = images[0].shape
+        stream.cctx.height, stream.cctx.width, _ = images[0].shape
         for number in order:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(images[number])))
         container.mux(stream.encode())
@@ -41,23 +41,13 @@ def write_long(video: Video, contacts: Path, seconds: float, folder: Path) -> in
     return len(order)
 
 
-def holistic_ms(path: Path) -> float:
-    """For each frame, without decoding or start-up."""
-    times_s = []
-    with Holistic() as graph:
-        for frame in itertools.islice(Video(path).frames(), MOST_HOLISTIC_FRAMES):
-            began = time.perf_counter()
-            graph.process(frame.rgb)
-            times_s.append(time.perf_counter() - began)
-    return 1000 * sum(times_s[1:]) / len(times_s[1:])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("video", type=Path)
     parser.add_argument("contacts", type=Path)
     parser.add_argument("--seconds", type=float, default=60)
     args = parser.parse_args()
+    holistic_python()  # Fail before the long part.
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "take"
         folder.mkdir()
@@ -66,7 +56,7 @@ def main() -> None:
         subprocess.run([sys.executable, "-m", "biotuch", "refine", folder, "-o", Path(scratch) / "out"], check=True)
         ours_ms = 1000 * (time.perf_counter() - began) / count
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        theirs_ms = holistic_ms(folder / "video.mp4")
+        theirs_ms = run_holistic(folder / "video.mp4", MOST_HOLISTIC_FRAMES).wall_ms
     cores = 1000 * (used.ru_utime + used.ru_stime) / count / ours_ms
     print(f"{count} frames: ours {ours_ms:.1f} ms a frame on {cores:.2f} cores, {used.ru_maxrss / 1000:.0f} MB")
     print(f"Holistic alone {theirs_ms:.1f} ms: the whole command is {theirs_ms / ours_ms:.2f} times as fast")

@@ -20,7 +20,7 @@ from biotuch_body.model import OPEN_BODY, load_body_model
 from biotuch_body.model.joints import POSE_PARTS
 from biotuch_core.records import NS_PER_S, Contact
 from biotuch_io.calibration import write_calibration
-from biotuch_refiner.live_refiner import Refiner, warm_up
+from biotuch_refiner.live.live_refiner import Refiner, warm_up
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_sim.mistakes import SimulatedEstimator

@@ -4,7 +4,7 @@
 
 A take is 30 s of the simulated participant, and the long one is that ten times over. A study is 10 or 100 copies of the
 long one. Commands run whole, start-up included. `holistic` compares the video export with MediaPipe Holistic alone,
-which needs the mediapipe wheel's own dependencies.
+which is set up as `holistic.py` says.
 """
 
 import argparse
@@ -31,6 +31,7 @@ from biotuch.study.review.tab import Tab
 from biotuch_io.importers.inputs import Input
 from biotuch_io.results.report import write_report
 from biotuch_io.video import Video
+from holistic import run_holistic
 from viser import __version__ as viser_version
 from websockets.sync.client import connect
 
@@ -41,14 +42,6 @@ GESTURES = "nose,palms,chest,hug,cheek,forearm,chin"
 CAMERA = {"wxyz": (1, 0, 0, 0), "position": (0, 0, 1), "look_at": (0, 0, 0), "up_direction": (0, 0, 1)}
 CAMERA |= {"fov": 1.0, "near": 0.1, "far": 10.0, "image_height": 480, "image_width": 640}
 """Viser greets a browser once it has said where its camera is."""
-HOLISTIC = """
-import sys
-from biotuch_io.video import read_video
-from mediapipe.python.solutions.holistic import Holistic
-with Holistic() as graph:
-    for frame in read_video(sys.argv[1]):
-        graph.process(frame.rgb)
-"""
 
 
 def timed(work, *arguments):
@@ -227,7 +220,7 @@ def holistic(folder, video):
         result, filmed = folder / "out" / video.stem, video
         (folder / "none.json").write_text("[]")
         command("refine", video, "--contacts", folder / "none.json", "-o", folder / "out", "--no-report")
-    ours, theirs = command("export", result, "--to", "video"), timed(python, "-c", HOLISTIC, filmed)
+    ours, theirs = command("export", result, "--to", "video"), timed(run_holistic, filmed)
     print(
         f"video export {ours[0]:.1f} s, Holistic {theirs[0]:.1f} s:",
         "{:.2f} times as fast, and {:.2f} in CPU time".format(*theirs / ours),

@@ -15,7 +15,7 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
-  <!-- From PyPI, at the versions in runtime/*.lock: ai-edge-litert, flatbuffers, mediapipe -->
+  <!-- From PyPI, at the versions in runtime/*.lock: ai-edge-litert, flatbuffers, and MediaPipe's networks -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -6,7 +6,7 @@ import pytest
 from biotuch_core.records import Contact
 from biotuch_io.results.frame_rows import frame_arrays
 from biotuch_io.results.result import Result, save_result
-from biotuch_refiner.live_refiner import Refiner
+from biotuch_refiner.live.live_refiner import Refiner
 from biotuch_refiner.settings import RefinerSettings
 
 pytest.importorskip("torch")

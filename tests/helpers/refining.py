@@ -10,7 +10,7 @@ from biotuch_body.model.kinematics import place_all
 from biotuch_body.projection import project
 from biotuch_body.seen.figure import POINT, figures_of
 from biotuch_core.records import HANDS, KEYPOINT_COUNT, Sightings
-from biotuch_refiner.live_refiner import Refiner
+from biotuch_refiner.live.live_refiner import Refiner
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.settings import RefinerSettings
 from biotuch_refiner.tuning import TUNING

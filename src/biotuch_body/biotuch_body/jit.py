@@ -10,12 +10,11 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from platformdirs import user_cache_path
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # No "nnan" or "ninf": kernels compare with infinity, and must pass a NaN on.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
 # Inlining lets Numba drop the reference counting of arrays passed between kernels, a third of their time.
@@ -31,7 +30,7 @@ _OUR_IMPORT = re.compile(r"^from (biotuch[\w.]*) import (\([^)]*\)|.*)", re.MULT
 """Several times as quick as parsing, which would add to the start of every node."""
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first use. The globals that it reads are frozen into the compiled code."""
     config: Any = numba.config
     usual_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename))

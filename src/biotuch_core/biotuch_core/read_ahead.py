@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def read_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
+def read_ahead[Item](items: Iterator[Item], count: int) -> Iterator[Item]:
     """The same items and errors, made on a thread of their own, up to `count` before they are asked for."""
     boxed = ([item] for item in items)
     thread = ThreadPoolExecutor(1)

@@ -9,11 +9,10 @@ import difflib
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from biotuch_core.errors import BioTuchError
 
-Value = TypeVar("Value", bool, int, float, str)
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -52,7 +51,7 @@ class Setting:
             raise BioTuchError(f"{name} must be from {low:g} to {high:g}{f' {self.unit}'.rstrip()}, not {value}")
 
 
-def setting(
+def setting[Value: (bool, int, float, str)](
     default: Value,
     meaning: str,
     unit: str = "",

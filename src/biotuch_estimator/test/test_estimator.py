@@ -25,7 +25,6 @@ from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio
 from scipy.spatial.transform import Rotation
 
-needs_networks = pytest.mark.skipif(not importlib.util.find_spec("mediapipe"), reason="no MediaPipe wheel here")
 MODEL = load_body_model()
 CAMERA = Camera.guess(640, 480)
 NOSE = KEYPOINT["nose"]
@@ -60,7 +59,6 @@ def cheek():
     return film("cheek")
 
 
-@needs_networks
 @pytest.mark.parametrize(
     ("gesture", "more"), [("mouth", {}), ("palm_point", {"posture": "seated"}), ("shoulder", {"turn_deg": -30.0})]
 )
@@ -84,7 +82,6 @@ def test_the_body_matches_the_person_during_a_touch(gesture, more):
     assert estimates[-1].body_model == MODEL.hash
 
 
-@needs_networks
 def test_the_stages_side_by_side_give_what_they_give_in_turn(cheek):
     frames = cheek[0][::2]
     together = Estimator(MODEL).estimates((frame, CAMERA) for frame in frames)
@@ -93,7 +90,6 @@ def test_the_stages_side_by_side_give_what_they_give_in_turn(cheek):
         assert np.array_equal(one.keypoints, other.keypoints)
 
 
-@needs_networks
 def test_a_still_person_costs_no_more_runs_of_the_networks_at_a_higher_frame_rate(cheek, monkeypatch):
     calls, run = [], Network.__call__
     monkeypatch.setattr(Network, "__call__", lambda *arguments: calls.append(1) or run(*arguments))
@@ -105,14 +101,12 @@ def test_a_still_person_costs_no_more_runs_of_the_networks_at_a_higher_frame_rat
     assert counts[1] < 1.3 * counts[0]
 
 
-@needs_networks
 def test_legs_out_of_view_have_no_keypoints_and_stay_straight(cheek):
     estimate = estimate_all(cheek[0][:5])[-1]
     assert not estimate.keypoints[[KEYPOINT["left_ankle"], KEYPOINT["right_ankle"]]].any()
     assert np.abs(estimate.body.pose_rotvecs[[JOINT["left_knee"], JOINT["right_knee"]]]).max() < 0.3
 
 
-@needs_networks
 def test_with_no_time_for_networks_the_flow_keeps_the_body_on_a_person_who_moves(cheek, monkeypatch):
     first, *later = shown(np.roll(cheek[0][0].rgb, 6 * number, axis=1) for number in range(4))
     estimator, calls, run = Estimator(MODEL), [], Network.__call__
@@ -124,7 +118,6 @@ def test_with_no_time_for_networks_the_flow_keeps_the_body_on_a_person_who_moves
     assert set(calls) == {192}  # the face's alone
 
 
-@needs_networks
 def test_a_stoop_is_not_taken_for_standing_upright():
     settings = SimSettings("chest", seed=2, framing="whole", image_width=480, image_height=640, pitch_deg=15)
     participant = Participant(MODEL, settings)
@@ -151,7 +144,6 @@ def estimate_afar(posture, speed_m_s, pitch_deg=0):
     return MODEL.chain(estimate_all(shown(map(studio.photograph, bodies)))[-1].body), MODEL.chain(bodies[-1])
 
 
-@needs_networks
 @pytest.mark.parametrize(("posture", "speed_m_s"), [("seated", 0.0), ("standing", 0.6)])
 def test_a_whole_body_is_followed_sitting_or_moving_away(posture, speed_m_s):
     joints, true_joints = (chain.joints for chain in estimate_afar(posture, speed_m_s))
@@ -160,7 +152,6 @@ def test_a_whole_body_is_followed_sitting_or_moving_away(posture, speed_m_s):
     assert np.abs((joints - joints[0]) - (true_joints - true_joints[0]))[ends].max() < 0.15
 
 
-@needs_networks
 @pytest.mark.parametrize(
     ("posture", "pitch_deg", "share"), [("standing", 20, 0.5), ("seated", 20, 0.5), ("standing", -15, 0.2)]
 )
@@ -172,7 +163,6 @@ def test_a_camera_that_looks_down_or_up_tilts_the_whole_body_and_bends_no_knee(p
     assert np.abs(Rotation.from_matrix(turns).as_rotvec(degrees=True)[:, 0]).max() < (1 - share) * abs(pitch_deg)
 
 
-@needs_networks
 def test_a_given_height_fixes_the_size_and_so_the_distance(cheek):
     short, tall = (estimate_all(cheek[0][:10], height_m=height_m)[-1].body for height_m in (1.45, 2.05))
     assert [np.ptp(MODEL.shape(body.betas).vertices[:, 1]) for body in (short, tall)] == pytest.approx(
@@ -199,7 +189,6 @@ def test_the_pose_follows_what_is_seen_as_quickly_at_any_frame_rate():
     assert share_followed(120) == pytest.approx(share_followed(30), abs=0.03)
 
 
-@needs_networks
 def test_hands_behind_the_back_are_put_there():
     estimate = estimate_all(film("behind")[0])[-1]
     joints = MODEL.chain(estimate.body).joints
@@ -207,7 +196,6 @@ def test_hands_behind_the_back_are_put_there():
     assert (joints[WRISTS, 2] > joints[JOINT["pelvis"], 2]).all()
 
 
-@needs_networks
 def test_a_hand_that_was_covered_is_found_again(cheek):
     rgb, hand_px = cheek[0][0].rgb, pixels(cheek[1][0])[HAND_KEYPOINTS[RIGHT]]
     covered = cv2.circle(rgb.copy(), tuple(hand_px.mean(axis=0).astype(int)), 55, (90, 90, 90), -1)
@@ -217,7 +205,6 @@ def test_a_hand_that_was_covered_is_found_again(cheek):
     assert all(estimate.body for estimate in estimates)
 
 
-@needs_networks
 def test_an_empty_room_has_no_body_and_the_person_can_return(cheek):
     rgb = cheek[0][0].rgb
     empty = np.full_like(rgb, 200)
@@ -226,7 +213,6 @@ def test_an_empty_room_has_no_body_and_the_person_can_return(cheek):
     assert not estimates[0].keypoints.any()
 
 
-@needs_networks
 @pytest.mark.parametrize("person", [1, 2])
 def test_the_chosen_person_is_followed_and_never_swapped_for_a_bystander(cheek, person):
     people = [frames[0].rgb[:, 160:480] for frames in (cheek[0], film("nose", seed=1)[0])]
@@ -236,7 +222,6 @@ def test_the_chosen_person_is_followed_and_never_swapped_for_a_bystander(cheek, 
     assert not any(estimate.body for estimate in estimates[10:])
 
 
-@needs_networks
 def test_a_wrong_focal_length_still_lines_up_in_the_image(cheek):
     camera = replace(CAMERA, fx=900.0, fy=900.0)
     body = estimate_all(cheek[0][-8:], camera)[-1].body
@@ -244,7 +229,6 @@ def test_a_wrong_focal_length_still_lines_up_in_the_image(cheek):
     assert errors_px[[NOSE, *HAND_KEYPOINTS[RIGHT]]].mean() < 7
 
 
-@needs_networks
 def test_time_and_image_size_may_jump(cheek):
     estimator, rgb = Estimator(MODEL), cheek[0][0].rgb
     for time_s, image in [(5, rgb), (5, rgb), (1, rgb), (900, rgb), (900.03, cv2.resize(rgb, (960, 720)))]:
@@ -255,7 +239,6 @@ def test_time_and_image_size_may_jump(cheek):
         estimator.step(Frame(0, rgb), camera)
 
 
-@needs_networks
 def test_splitting_a_network_leaves_its_outputs_alone(cheek):
     crop, name = Crop.along(np.array([320.0, 300]), 600, np.array([0, -1.0])), "pose_landmark/pose_landmark_full"
     whole, split = Network(name)(cheek[0][0].rgb, crop), Network(name, late_output=2)
@@ -265,7 +248,6 @@ def test_splitting_a_network_leaves_its_outputs_alone(cheek):
         np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
-@needs_networks
 def test_a_heavy_and_a_thin_person_come_out_heavy_and_thin():
     found = []
     for bmi in (18.0, 34.0):  # The simulated clothes are skin-tight, so the allowance for clothes comes off.
@@ -275,7 +257,6 @@ def test_a_heavy_and_a_thin_person_come_out_heavy_and_thin():
     assert found[1] > 26
 
 
-@needs_networks
 def test_a_networks_outputs_outlive_its_next_call(cheek):
     network, rgb = Network("face_landmark/face_landmark"), cheek[0][0].rgb
     first = network(rgb, Crop.along(np.array([320.0, 120]), 150, np.array([0, -1.0])))
@@ -292,8 +273,8 @@ def test_a_turned_crop_maps_back_to_the_image():
     assert crop.to_image(centre / 240) == pytest.approx((170, 80), abs=0.2)
 
 
-@pytest.mark.parametrize(("version", "says"), [((3, 13, 0), "Python 3.12 or older"), ((3, 12, 0), "pip install")])
-def test_without_mediapipe_it_says_why(monkeypatch, version, says):
+@pytest.mark.parametrize(("version", "says"), [((3, 15, 0), "Python 3.14 or older"), ((3, 14, 0), "pip install")])
+def test_without_the_networks_it_says_why(monkeypatch, version, says):
     monkeypatch.setattr(importlib.util, "find_spec", lambda _name: None)
     monkeypatch.setattr(sys, "version_info", version)
     with pytest.raises(BioTuchError, match=says):

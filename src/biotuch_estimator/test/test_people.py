@@ -1,6 +1,5 @@
 """The tracker follows the wearer, and nobody and nothing else."""
 
-import importlib.util
 from dataclasses import replace
 
 import cv2
@@ -13,7 +12,6 @@ from biotuch_estimator.tracking.landmarks import POSE
 from biotuch_estimator.tracking.roster import Roster
 from crowds import cut_out, scene
 
-pytestmark = pytest.mark.skipif(not importlib.util.find_spec("mediapipe"), reason="no MediaPipe wheel here")
 SHOULDERS = [POSE["left_shoulder"], POSE["right_shoulder"]]
 
 

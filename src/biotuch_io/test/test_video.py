@@ -44,14 +44,23 @@ def film(path, fps=30, count=40, codec="libx264", options=None, **muxing):
     random = np.random.default_rng(0)
     with av.open(str(path), "w", options=muxing) as file:
         stream = file.add_stream(codec, fps, options or {"bf": "3", "b_strategy": "0", "g": "10", "sc_threshold": "0"})
-        stream.width, stream.height, stream.pix_fmt = 64, 48, "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.bit_rate = 2_000_000
+        stream.cctx.width, stream.cctx.height = 64, 48
+        stream.cctx.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.cctx.bit_rate = 2_000_000
         for number in range(count):
             rgb = random.integers(100, 140, (48, 64, 3), np.uint8)
             rgb[:16] = 5 * number
             file.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         file.mux(stream.encode(None))
     return path
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = film(tmp_path / "a.avi")
+    data = path.read_bytes()
+    assert b"Lavf" in data
+    path.write_bytes(data.replace(b"Lavf", "Café".encode("latin-1")))
+    assert len(list(Video(path).frames())) == 40
 
 
 def shown(frame):

@@ -4,7 +4,7 @@ The method is one objective over the joints' angles (`fit/objective.py`):
 
     what is seen + anatomy + the floor + the posture + contact + non-penetration + time
 
-Each frame goes through five steps, which `live_refiner.py` and `offline_refiner.py` only put in order.
+Each frame goes through five steps, which `live/live_refiner.py` and `offline_refiner.py` only put in order.
 
 1. Observe (`moments.py`). Smooth the estimate, and note which touch the frame belongs to.
 2. Search (`search/`). Now and then, recognise a two-handed posture, or else try each hand on its nearest regions.

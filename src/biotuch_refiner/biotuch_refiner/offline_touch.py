@@ -61,7 +61,7 @@ def solve_touch(surface: Surface, moments: Sequence[Moment]) -> dict[Moment, Sta
         track = min(tracks, key=lambda track: track.mean_cost)
         for number in own:
             doubts = doubts_of(reviews[number], hypothesis, moments[middles[number]])
-            closed_moments = (moments[frame] for frame in spans[number] if moments[frame] in track.poses)
+            closed_moments = (moments[frame] for frame in spans[number].tolist() if moments[frame] in track.poses)
             starts |= {moment: Start(track.hypothesis, track.poses[moment], doubts) for moment in closed_moments}
     return starts
 

@@ -38,9 +38,9 @@ class RefinerNode(BioTuchNode):
         # These take a second to load, which DDS can now spend on discovery.
         from biotuch_body.model import load_body_model
 
-        from biotuch_refiner.head_start import HeadStart
-        from biotuch_refiner.live_refiner import Refiner, warm_up
-        from biotuch_refiner.touch_events import TouchTracker, missing_ends
+        from biotuch_refiner.live.head_start import HeadStart
+        from biotuch_refiner.live.live_refiner import Refiner, warm_up
+        from biotuch_refiner.live.touch_events import TouchTracker, missing_ends
 
         model = load_body_model(declare_settings(self, BodyModelSettings).body_model or None)
         self._refiner = HeadStart(Refiner(model, declare_settings(self, RefinerSettings)))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from biotuch_core.records import ANYTHING, Contact, Expected
-from biotuch_refiner.head_start import HeadStart
-from biotuch_refiner.live_refiner import Refiner
+from biotuch_refiner.live.head_start import HeadStart
+from biotuch_refiner.live.live_refiner import Refiner
 from biotuch_refiner.settings import RefinerSettings
 from refining import refine, sighted
 

@@ -9,8 +9,8 @@ from biotuch_body.solver.terms import plane_terms
 from biotuch_body.surface.closing import hand_gap
 from biotuch_body.surface.patches import Surface
 from biotuch_core.records import HANDS, Contact, RefinedBody, Status, Touch
+from biotuch_refiner.live.touch_events import TouchTracker
 from biotuch_refiner.settings import RefinerSettings
-from biotuch_refiner.touch_events import TouchTracker
 from biotuch_refiner.tuning import FollowingTuning, OfflineTuning, RefinerTuning
 from biotuch_sim.gestures import GESTURES
 from biotuch_sim.posing import clearance_m

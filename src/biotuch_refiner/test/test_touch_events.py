@@ -1,6 +1,6 @@
 import numpy as np
 from biotuch_core.records import HANDS, Contact, RefinedBody, Status, Touch
-from biotuch_refiner.touch_events import TouchTracker, missing_ends
+from biotuch_refiner.live.touch_events import TouchTracker, missing_ends
 from hypothesis import given
 from hypothesis import strategies as st
 

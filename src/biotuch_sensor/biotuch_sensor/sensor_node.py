@@ -99,7 +99,7 @@ class SensorNode(BioTuchNode):
         self._blocks.publish(write.impedance(block))
         self.meter.add(len(block.magnitude_ohm))
         self.meter.dropped += block.lost_before
-        self._overloaded += np.count_nonzero(np.isnan(block.magnitude_ohm))
+        self._overloaded += int(np.count_nonzero(np.isnan(block.magnitude_ohm)))
         self._period_ns = block.period_ns
 
 

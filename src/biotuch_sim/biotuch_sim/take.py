@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from biotuch_body.model import BodyModel
@@ -44,7 +45,7 @@ def write_recording(folder: Path, model: BodyModel, settings: SimSettings) -> Pa
     return participant
 
 
-def truth_arrays(model: BodyModel, times_s: Array, truths: Sequence[Truth]) -> dict[str, Array]:
+def truth_arrays(model: BodyModel, times_s: Array, truths: Sequence[Truth]) -> dict[str, Any]:
     """The keys of poses.npz, and three more.
 
     `category` (T,) is the gesture's. `pairs` (T,2,2) has each hand's vertex and its partner, or -1. `true_contacts`

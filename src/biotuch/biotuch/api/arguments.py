@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING
 
 from biotuch_core.errors import BioTuchError, existing_file, one_line
 
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 AnyPath = str | os.PathLike[str]
 Option = AnyPath | float | bool | None
 """None leaves an option at its default."""
-Parameters = ParamSpec("Parameters")
-Returned = TypeVar("Returned")
 
 
-def file_errors_as_ours(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+def file_errors_as_ours[**Parameters, Returned](
+    function: Callable[Parameters, Returned],
+) -> Callable[Parameters, Returned]:
     """A file that cannot be read or written is a `BioTuchError` too, so that callers need catch only that."""
 
     @functools.wraps(function)

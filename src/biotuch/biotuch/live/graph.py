@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from biotuch_body.settings import BodyModelSettings
 from biotuch_bridge.settings import BridgeSettings, ViewerSettings
@@ -34,8 +34,6 @@ from biotuch_sim.settings import SimSettings, SimWiring
 from biotuch.live.parameter_file import read_parameter_file
 from biotuch.live.rviz import RVIZ, opens_rviz, rviz_arguments
 from biotuch.settings import GraphSettings, SessionSettings, SessionWiring
-
-Group = TypeVar("Group", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -233,7 +231,7 @@ def _as_json(names: list[str], values: dict[str, dict[str, Any]]) -> str:
     return json.dumps(settings | wiring)
 
 
-def _group(group: type[Group], values: Mapping[str, Any]) -> Group:
+def _group[Group: Settings](group: type[Group], values: Mapping[str, Any]) -> Group:
     return group(**{name: values[name] for name in group.describe() if name in values})
 
 

@@ -2,7 +2,7 @@
 
 from biotuch_body.model import load_body_model
 from biotuch_estimator.fitting.fit import compile_kernels
-from biotuch_refiner.live_refiner import warm_up
+from biotuch_refiner.live.live_refiner import warm_up
 from biotuch_sim.participant import Participant
 from biotuch_sim.settings import SimSettings
 from biotuch_sim.studio import Studio

@@ -1,7 +1,6 @@
 """An estimate for each frame: the input's own, or else our estimator's."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 from biotuch_core.errors import BioTuchError, log
 from biotuch_core.records import BodyEstimate
@@ -14,8 +13,6 @@ from biotuch.offline.opened import Take
 from biotuch.offline.roots import with_roots
 from biotuch.offline.sensed_contacts import Contacts
 from biotuch.offline.wearer import choose_wearer
-
-Item = TypeVar("Item")
 
 
 def find_estimates(take: Take, contacts: Contacts, shows_progress: bool) -> list[BodyEstimate]:
@@ -47,7 +44,7 @@ def find_estimates(take: Take, contacts: Contacts, shows_progress: bool) -> list
     return list(with_roots(take.model, estimates)) if source.needs_root else estimates
 
 
-def with_progress(items: Iterator[Item], doing: str, total: int | None, is_shown: bool) -> Iterator[Item]:
+def with_progress[Item](items: Iterator[Item], doing: str, total: int | None, is_shown: bool) -> Iterator[Item]:
     """The bar is drawn only on a terminal."""
     yield from tqdm(items, doing, total, leave=False, unit=" frames", disable=None if is_shown else True)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from biotuch_body.model import load_body_model
 from biotuch_body.settings import BodyModelSettings
@@ -12,8 +12,6 @@ from biotuch_core.settings import Settings, read_groups
 from biotuch_refiner.paper.method import check_installed
 
 from biotuch.settings import REFINE_GROUPS, RefineSettings
-
-Group = TypeVar("Group", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Options:
         load_body_model(options.body_model)
         return options
 
-    def settings(self, group: type[Group], recorded: Mapping[str, Any] | None = None) -> Group:
+    def settings[Group: Settings](self, group: type[Group], recorded: Mapping[str, Any] | None = None) -> Group:
         """The group's values: the user's, or else those `recorded` with a bag, or else the defaults."""
         return group.from_own({**(recorded or {}), **self.given})
 

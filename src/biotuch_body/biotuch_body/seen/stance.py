@@ -83,7 +83,8 @@ def hanging_terms(pitch_rad: float) -> Array:
     sigmas_m = TUNING.upper_arm_sigma_m, TUNING.forearm_sigma_m
     terms = np.empty(len(HANDS) * len(sigmas_m), TERM)
     ahead = _ahead_of(pitch_rad)
-    for index, (side, bone) in enumerate(np.ndindex(len(HANDS), len(sigmas_m))):
+    for index in range(len(terms)):
+        side, bone = divmod(index, len(sigmas_m))
         end, start = (ARMS[side, bone + 1], ORIGIN), (ARMS[side, bone], ORIGIN)
         put_term(terms, index, PLANE, end, start, ahead, 0.0, 1 / sigmas_m[bone], TUNING.arm_robust_sigmas)
     return terms

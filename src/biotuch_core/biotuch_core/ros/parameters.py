@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -10,10 +10,10 @@ from rclpy.node import Node
 from biotuch_core.errors import BioTuchError
 from biotuch_core.settings import Setting, Settings
 
-Group = TypeVar("Group", bound=Settings)
 
-
-def declare_settings(node: Node, group: type[Group], on_change: Callable[[Group], None] | None = None) -> Group:
+def declare_settings[Group: Settings](
+    node: Node, group: type[Group], on_change: Callable[[Group], None] | None = None
+) -> Group:
     """The group's values. They are read-only unless `on_change` is there to take the new ones."""
     declared = group.describe()
     values = {}

@@ -1,5 +1,6 @@
-"""MediaPipe's networks, run directly under LiteRT on one thread. The wheel is only read, never imported."""
+"""MediaPipe's networks, run directly under LiteRT on one thread. `runtime/networks` installs their files."""
 
+import importlib.resources
 import importlib.util
 import os
 import sys
@@ -15,7 +16,7 @@ import numpy as np
 from biotuch_core.errors import BioTuchError
 from biotuch_core.records import Array
 
-_REMEDY = "run: pip install mediapipe==0.10.21 ai-edge-litert"
+_REMEDY = "in the checkout, run: pip install ai-edge-litert ./runtime/networks"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,19 +67,15 @@ class Crop:
         return cv2.warpAffine(rgb, image_from_crop, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
-def _network_file(name: str) -> Path:
-    wheel = importlib.util.find_spec("mediapipe")
-    if wheel is None or wheel.origin is None or importlib.util.find_spec("ai_edge_litert") is None:
-        if sys.version_info >= (3, 13):
+def _read_network(name: str) -> bytes:
+    if not all(importlib.util.find_spec(package) for package in ("ai_edge_litert", "biotuch_networks")):
+        if sys.version_info >= (3, 15):
             raise BioTuchError(
-                "estimating from images needs Python 3.12 or older, since mediapipe 0.10.21 has no wheel for "
+                "estimating from images needs Python 3.14 or older, since LiteRT has no build for "
                 f"{sys.version_info[0]}.{sys.version_info[1]}: use that, or bring another estimator's results"
             )
         raise BioTuchError(f"estimating from images needs MediaPipe's networks and LiteRT; {_REMEDY}")
-    path = Path(wheel.origin).parent / "modules" / f"{name}.tflite"
-    if not path.is_file():
-        raise BioTuchError(f"the installed mediapipe does not bundle '{path.name}'; {_REMEDY}")
-    return path
+    return (importlib.resources.files("biotuch_networks") / f"{name}.tflite").read_bytes()
 
 
 def _needed(operators: list[Any], tensors: Sequence[int]) -> list[Any]:
@@ -147,7 +144,7 @@ class Network:
 
     def __init__(self, name: str, late_output: int | None = None, black: float = 0.0) -> None:
         """`late_output` is computed only by `finish`. The network wants pixels from `black` to 1."""
-        content = _network_file(name).read_bytes()
+        content = _read_network(name)
         self._late_inputs = []
         if late_output is not None:
             content, late_content = _split(content, late_output)

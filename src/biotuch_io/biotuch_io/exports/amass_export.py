@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from biotuch_body.model import BodyModel
@@ -33,7 +34,7 @@ def export(path: Path, result: Result, model: BodyModel) -> None:
     floor_m = np.median([model.vertices(body)[:, 2].min() for body in bodies[:: max(len(bodies) // 50, 1)]])
     off_by_s = np.abs(result.time_s[nearest] - result.time_s[0] - np.arange(len(bodies)) / fps)
     is_seen = result.has_body[nearest] & (off_by_s < _REACH / min(result.fps, fps))
-    arrays: dict[str, Array] = {
+    arrays: dict[str, Any] = {
         "poses": np.array([body.pose_rotvecs.ravel() for body in bodies]),
         "trans": np.array([body.trans for body in bodies]) - (0, 0, floor_m),
         "betas": result.betas,

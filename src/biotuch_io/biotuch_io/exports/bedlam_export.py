@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from biotuch_body.model import BodyModel
@@ -180,7 +180,8 @@ def _save_split(path: Path, parts: Sequence[_Part], beta_count: int, about: dict
         key: np.concatenate([part.arrays[key] for part in parts]) for key in parts[0].arrays.keys() - set(arrays)
     }
     arrays |= {"pose_world": arrays["pose_cam"], "trans_world": arrays["trans_cam"]}
-    np.savez(path, **dict(sorted(arrays.items())), **about)
+    contents: dict[str, Any] = dict(sorted(arrays.items())) | about
+    np.savez(path, **contents)
     return {
         "participants": sorted({part.participant or "(not named)" for part in parts}),
         "takes": len(parts),

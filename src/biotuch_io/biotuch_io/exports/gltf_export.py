@@ -97,7 +97,7 @@ def _primitive(document: _Document, model: BodyModel, vertices: Array) -> gltf.P
 
 def _animation(document: _Document, result: Result, model: BodyModel) -> gltf.Animation:
     rows = np.flatnonzero(result.has_body)
-    seen = [result.body(row) for row in rows]
+    seen = [result.body(row) for row in rows.tolist()]
     world_from_optical = Y_UP_FROM_OPTICAL @ horizon_of(model, seen).level_from_optical
     bodies = [rotated(model, body, world_from_optical) for body in seen]
     pelvis = np.array([body.trans for body in bodies]) + model.rest_joints(result.betas)[ROOT]

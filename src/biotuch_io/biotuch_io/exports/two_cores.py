@@ -3,17 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-Made = TypeVar("Made")
 _THREADS = 2
 _AHEAD = 4
 """How many frames are in work at once, which bounds the memory."""
 
 
-def in_order(work: Callable[..., Made], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Made]:
+def in_order[Made](work: Callable[..., Made], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Made]:
     """As `itertools.starmap`."""
     waiting: deque[Future[Made]] = deque()
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(_THREADS) as pool:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from biotuch_body.model import BodyModel
 from biotuch_core.errors import BioTuchError
@@ -33,7 +32,6 @@ _CONVENTIONS = {
 }
 _LONG_FOCAL_PX = 5000.0
 _EASYMOCAP_FOCAL_PER_SIDE = 1.2
-Files = TypeVar("Files")
 
 
 def has_frame_folders(folder: Path) -> bool:
@@ -103,7 +101,7 @@ def _estimate_files(folder: Path, settings: InputSettings) -> dict[int, list[str
     return {}
 
 
-def _from_zero(folder: Path, files: dict[int, Files]) -> dict[int, Files]:
+def _from_zero[Files](folder: Path, files: dict[int, Files]) -> dict[int, Files]:
     """SMPLer-X, which alone writes meta/, calls a video's first frame 1, unless it was given a frame 0."""
     meta = folder.parent / "meta" if folder.name == "smplx" else folder / "meta"
     if 0 in files or not (meta.is_dir() and meta.with_name("smplx").is_dir()):

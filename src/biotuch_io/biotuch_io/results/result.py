@@ -223,8 +223,9 @@ def runs_of(is_chosen: Array) -> list[tuple[int, int]]:
 def save_result(path: Path, result: Result) -> None:
     values = {key.name: getattr(result, key.name) for key in dataclasses.fields(Result)}
     paths = {key: values[key] for key in _PATH_KEYS}
+    values |= {key: Path(text).name for key, text in paths.items()}
     with atomic_path(path) as unfinished:
-        np.savez_compressed(unfinished, **values | {key: Path(text).name for key, text in paths.items()})
+        np.savez_compressed(unfinished, **values)
         if any(paths.values()):
             with atomic_path(path.with_name(PATHS)) as unfinished_paths:
                 unfinished_paths.write_text(json.dumps(paths, indent=1) + "\n")

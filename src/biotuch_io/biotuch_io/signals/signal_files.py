@@ -63,7 +63,7 @@ def _read_blocks(path: Path, layout: SignalLayout) -> Iterator[ImpedanceBlock]:
         if count > MOST_SAMPLES:
             raise BioTuchError(f"it has over {MOST_SAMPLES:,} samples: split it")
         timed = np.isfinite(times)
-        untimed += np.count_nonzero(~timed & np.isfinite(magnitude_ohm))
+        untimed += int(np.count_nonzero(~timed & np.isfinite(magnitude_ohm)))
         if timed.any():
             yield from timeline.blocks(times[timed], magnitude_ohm[timed])
     untimed += timeline.damaged

@@ -10,6 +10,7 @@ import av
 from av.container import InputContainer
 from av.format import Flags
 from av.packet import Packet
+from av.rational import AVRational
 from av.stream import Disposition
 from av.video.stream import VideoStream
 from biotuch_core.errors import BioTuchError, existing_file
@@ -27,7 +28,7 @@ def open_video(path: Path | str) -> Iterator[tuple[InputContainer, VideoStream]]
     name = str(existing_file(path, "video").absolute())
     options = {"protocol_whitelist": "file"}
     try:
-        with av.open(name, options=options, metadata_errors="replace") as container:
+        with av.open(name, options=options) as container:
             yield container, _picture_stream(path, container)
     except av.FFmpegError as error:
         raise BioTuchError(
@@ -37,12 +38,12 @@ def open_video(path: Path | str) -> Iterator[tuple[InputContainer, VideoStream]]
 
 def _picture_stream(path: Path | str, container: InputContainer) -> VideoStream:
     moving = (stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition)
-    stream = next((stream for stream in moving if stream.codec_context), None)
+    stream = next((stream for stream in moving if stream.cctx), None)
     if stream is None:
         raise BioTuchError(f"'{path}' holds no video: pass a file such as .mp4, .mov or .mkv")
-    width = round(stream.width * (stream.sample_aspect_ratio or 1))
-    if width * stream.height > MOST_IMAGE_PIXELS:
-        raise BioTuchError(f"video '{path}' is {width}x{stream.height}, past the limit of {MOST_IMAGE_PIXELS:,} pixels")
+    width, height = round(stream.cctx.width * (stream.sample_aspect_ratio or 1)), stream.cctx.height
+    if width * height > MOST_IMAGE_PIXELS:
+        raise BioTuchError(f"video '{path}' is {width}x{height}, past the limit of {MOST_IMAGE_PIXELS:,} pixels")
     return stream
 
 
@@ -83,11 +84,11 @@ def read_index(path: Path | str) -> Index:
         is_raw = Flags.no_timestamps in Flags(container.format.flags)
         starts_anywhere = Flags.ts_discont in Flags(container.format.flags)
         index = Index(
-            tick_s=Fraction(stream.time_base or 0),
+            tick_s=_fraction(stream.time_base) or Fraction(0),
             stated_fps=_stated_fps(stream, is_raw),
-            aspect=Fraction(stream.sample_aspect_ratio or 1),
-            is_interlaced=stream.codec_context.field_order > _PROGRESSIVE,
-            may_reorder=stream.codec_context.has_b_frames,
+            aspect=_fraction(stream.sample_aspect_ratio) or Fraction(1),
+            is_interlaced=stream.cctx.field_order > _PROGRESSIVE,
+            may_reorder=stream.cctx.has_b_frames,
         )
         index.stated_end_s = 0.0 if is_raw else _stated_end_s(container, stream)
         for packet in readable_packets(container):
@@ -106,8 +107,12 @@ def read_index(path: Path | str) -> Index:
 
 def _stated_fps(stream: VideoStream, is_raw: bool) -> Fraction | None:
     """For a raw stream, FFmpeg's other rates are a default of its own."""
-    rate = stream.codec_context.framerate if is_raw else stream.average_rate or stream.guessed_rate
-    return Fraction(rate) if rate else None
+    return _fraction(stream.cctx.framerate if is_raw else stream.average_rate or stream.guessed_rate)
+
+
+def _fraction(ratio: AVRational) -> Fraction | None:
+    """None where the file does not say."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
 def _stated_end_s(container: InputContainer, stream: VideoStream) -> float:

@@ -124,10 +124,10 @@ class Video:
         """Each frame, or None for a packet that cannot be decoded."""
         with open_video(self.path) as (container, stream):
             if self._is_intact:
-                stream.thread_type = "AUTO"
+                stream.cctx.thread_type = "AUTO"
             for packet in chain(readable_packets(container, stream), [None]):
                 try:
-                    yield from stream.codec_context.decode(packet)
+                    yield from stream.cctx.decode(packet)
                 except av.FFmpegError:
                     yield None
 

@@ -39,7 +39,7 @@ class SeekingVideo:
             container.seek(self._origin + int(Fraction(wanted_ns, NS_PER_S) / index.tick_s), stream=stream)
             for packet in chain(readable_packets(container, stream), [None]):
                 with suppress(av.FFmpegError):
-                    for frame in stream.codec_context.decode(packet):
+                    for frame in stream.cctx.decode(packet):
                         stamp_ns = round(((frame.pts or 0) - self._origin) * index.tick_s * NS_PER_S)
                         if stamp_ns < wanted_ns:
                             display.skip(frame)

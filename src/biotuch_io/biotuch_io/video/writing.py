@@ -29,8 +29,8 @@ class VideoWriter:
             self._container = av.open(str(self._path.absolute()), "w")
             rate = Fraction(fps).limit_denominator(1001)
             self._stream = self._container.add_stream("libx264", rate, _HASTY if is_hasty else _USUAL)
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _TICK_S
+        self._stream.cctx.pix_fmt = "yuv420p"
+        self._stream.cctx.time_base = _TICK_S
 
     def write(self, frame: Frame) -> None:
         # H.264 needs even sides. Padding, unlike scaling, leaves the intrinsics true.
@@ -40,7 +40,7 @@ class VideoWriter:
             rgb = np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         if self._first_ns is None:
             self._first_ns = frame.stamp_ns
-            self._stream.height, self._stream.width = rgb.shape[:2]
+            self._stream.cctx.height, self._stream.cctx.width = rgb.shape[:2]
         if self._is_hasty:  # OpenCV is several times as quick as FFmpeg, since it does not filter the colours.
             planes: Array = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
             picture = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")

@@ -67,7 +67,7 @@ def _led_in_and_out(moments: Sequence[Moment], aims: Sequence[Aim], starts: Arra
     angles = starts.copy()
     if not all(is_free):
         (nearest,) = distance_transform_edt(is_free, return_distances=False, return_indices=True)
-        for frame in np.flatnonzero(is_free):
+        for frame in np.flatnonzero(is_free).tolist():
             touching = moments[nearest[frame]]
             share = max(1 - touching.seconds_to(moments[frame]) / touching.tuning.offline.lead_s, 0)
             angles[frame] += share * (starts[nearest[frame]] - touching.angles)

@@ -9,7 +9,7 @@ from biotuch_core.errors import log
 from biotuch_core.records import Array, BodyEstimate, Contact, RefinedBody, Status
 from biotuch_io.results.frame_rows import frame_arrays
 from biotuch_io.results.result import LABEL_KEYS
-from biotuch_refiner.live_refiner import Refiner
+from biotuch_refiner.live.live_refiner import Refiner
 from biotuch_refiner.moments import Observation
 from biotuch_refiner.offline_refiner import OfflineRefiner
 from biotuch_refiner.paper.method import refine_as_paper

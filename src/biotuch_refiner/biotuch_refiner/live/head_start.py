@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from biotuch_core.records import BodyEstimate, Contact, Expected, RefinedBody
 
-from biotuch_refiner.live_refiner import Refiner
+from biotuch_refiner.live.live_refiner import Refiner
 
 
 class _Draft(NamedTuple):

@@ -1,0 +1,1 @@
+"""Refining frame by frame, as the estimates come, and announcing each touch."""
