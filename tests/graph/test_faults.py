@@ -139,7 +139,8 @@ def the_bag_is_still_refined(bag, output, has_clasp):
 
 class TestBadInput:
     @pytest.fixture(scope="class")
-    def graph(self, model, tmp_path_factory):
+    @classmethod
+    def graph(cls, model, tmp_path_factory):
         """Whichever faults it has been through, the graph ends cleanly, and the bag of them all is still refined."""
         bag = tmp_path_factory.mktemp("bad") / "bag"
         heard = (topics.CONTACT, topics.ESTIMATE, topics.REFINED, topics.TOUCH)

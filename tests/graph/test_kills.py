@@ -39,7 +39,8 @@ def no_touch_was_invented(probe):
 
 class TestKills:
     @pytest.fixture(scope="class")
-    def graph(self, tmp_path_factory):
+    @classmethod
+    def graph(cls, tmp_path_factory):
         arguments = ("viewer:=true", "viewer_port:=0", f"record:={tmp_path_factory.mktemp('kills')}")
         # Not the busy contact topic: a node that is frozen in the middle of writing to the probe may deafen it.
         with SharedGraph(*SMALL_SIMULATION, *arguments, listen_to=(topics.REFINED, topics.TOUCH)) as graph:

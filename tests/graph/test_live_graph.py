@@ -34,7 +34,8 @@ NO_VISION = ("camera:=topic", "estimator:=topic")
 
 class TestSimulated:
     @pytest.fixture(scope="class")
-    def graph(self):
+    @classmethod
+    def graph(cls):
         with SharedGraph(*map(":=".join, ARGUMENTS.items())) as graph:
             yield graph
 

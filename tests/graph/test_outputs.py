@@ -94,18 +94,21 @@ def bare(tmp_path_factory):
 
 class TestWholeGraph:
     @pytest.fixture(scope="class")
-    def folder(self, tmp_path_factory):
+    @classmethod
+    def folder(cls, tmp_path_factory):
         return tmp_path_factory.mktemp("outputs")
 
     @pytest.fixture(scope="class")
-    def avatar(self):
+    @classmethod
+    def avatar(cls):
         with socket.socket(type=socket.SOCK_DGRAM) as receiver:
             receiver.bind(("127.0.0.1", 0))
             receiver.settimeout(30)
             yield receiver
 
     @pytest.fixture(scope="class")
-    def running(self, folder, avatar):
+    @classmethod
+    def running(cls, folder, avatar):
         arguments = ("sensor:=sim", "camera:=sim", "gestures:=nose", "image_rate_hz:=10", "rviz:=true", *VIEWER)
         with pytest.MonkeyPatch.context() as patch:
             install_layout_listener(folder / "rviz", patch)

@@ -129,7 +129,8 @@ def test_a_bag_loops_at_twice_the_speed_and_its_player_can_be_killed(bag):
 
 class TestRecorder:
     @pytest.fixture(scope="class")
-    def graph(self):
+    @classmethod
+    def graph(cls):
         with SharedGraph(*SMALL_SIMULATION) as graph:
             yield graph
 
