@@ -58,3 +58,10 @@ def test_the_same_comparison_catches_the_offline_refiner_looking_ahead(recording
     first = refined(tmp_path / "first", observations, causal=False)
     second = refined(tmp_path / "second", changed, causal=False)
     assert not np.array_equal(first["poses"][:cut], second["poses"][:cut])
+
+
+def test_a_causal_result_has_the_mean_shape_and_not_the_last(recordings, tmp_path):
+    _, changed, _ = recordings["easing"]
+    result = refined(tmp_path / "take", changed, causal=True)
+    np.testing.assert_allclose(result["betas"], result["estimate_betas"].mean(axis=0), atol=1e-5)
+    assert np.abs(result["frame_betas"][-1] - result["betas"]).max() > 0.005

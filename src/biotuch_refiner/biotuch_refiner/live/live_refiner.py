@@ -108,9 +108,10 @@ class Refiner:
         return self._observer.step(observation, body, person, pitch_rad)
 
     def _learn_shape(self, betas: Array, is_learnt: bool) -> Person:
-        """The person with the mean shape so far, which holds still during a touch.
+        """The person with the shape as learnt so far.
 
-        Our own estimator's shape `is_learnt` from all the frames so far already, and is taken as it comes.
+        Our own estimator's shape `is_learnt` from all the frames so far already, and is taken as it comes. Another
+        estimator's is averaged here, and holds still during a touch.
         """
         tuning = self._tuning.live
         if is_learnt:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from biotuch_body.model import BodyModel
 from biotuch_core.errors import log
-from biotuch_core.records import Array, BodyEstimate, Contact, RefinedBody, Status
+from biotuch_core.records import Array, BodyEstimate, Contact, RefinedBody
 from biotuch_io.results.frame_rows import frame_arrays
 from biotuch_io.results.result import LABEL_KEYS
 from biotuch_refiner.live.live_refiner import Refiner
@@ -19,8 +19,6 @@ from threadpoolctl import threadpool_limits
 from biotuch.offline.estimates import with_progress
 from biotuch.offline.guided.guidance import Guidance
 from biotuch.offline.guided.shared_shape import moved_to_fit
-
-_KEPT_AS_ESTIMATED = [Status.NO_PERSON, Status.INVALID_ESTIMATE, Status.OTHER_PERSON, Status.OUT_OF_REACH]
 
 
 class Recipe(NamedTuple):
@@ -39,17 +37,14 @@ class Recipe(NamedTuple):
 def refined_arrays(
     recipe: Recipe, estimates: Sequence[BodyEstimate], guidance: Guidance, shows_progress: bool = False
 ) -> dict[str, Any]:
-    """A result's bodies and their shape. With `causal` the shape is the mean so far, so each frame has its own."""
+    """A result's bodies and their shape. With `causal` each frame also has its own: the shape as learnt so far."""
     betas = recipe.betas
     placed = estimates if recipe.causal else moved_to_fit(recipe.model, estimates, recipe.own_betas, betas)
     observations = list(map(Observation, placed, map(Contact, guidance.contact), guidance.expected))
     with threadpool_limits(1, "blas"):  # The matrices are small, so further threads would only spin.
         refined = with_progress(_refined(recipe, observations), "refining", len(estimates), shows_progress)
         arrays = frame_arrays(estimates, refined, len(betas))
-    if recipe.causal:
-        shapes_so_far = arrays["frame_betas"][~np.isin(arrays["status"], _KEPT_AS_ESTIMATED)]
-        betas = shapes_so_far[-1] if len(shapes_so_far) else betas
-    else:
+    if not recipe.causal:
         del arrays["frame_betas"]
     if recipe.method != "ours":  # The paper's method looks for neither patches nor doubts.
         arrays = {key: values for key, values in arrays.items() if key not in LABEL_KEYS}
