@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from biotuch_body.settings import BodyModelSettings
 from biotuch_core.messages import CAMERA_FRAME, read_estimate, read_prompt, stamp_of
 from biotuch_core.prompts import prompt_at
-from biotuch_core.records import ANYTHING, NS_PER_S, BodyEstimate, ContactState, Expected, Prompt, Status, TouchEvent
+from biotuch_core.records import ANYTHING, NS_PER_S, BodyEstimate, ContactState, Expected, Prompt, Status
 from biotuch_core.ros import topics
 from biotuch_core.ros.node import BioTuchNode, run_node
 from biotuch_core.ros.parameters import declare_settings
@@ -34,20 +33,21 @@ class RefinerNode(BioTuchNode):
     def __init__(self) -> None:
         super().__init__("refiner", "bodies")
         self._bodies = self.publisher(topics.REFINED)
-        self._touches = self.publisher(topics.TOUCH)
+        touches = self.publisher(topics.TOUCH)
         # These take a second to load, which DDS can now spend on discovery.
         from biotuch_body.model import load_body_model
 
         from biotuch_refiner.live.head_start import HeadStart
         from biotuch_refiner.live.live_refiner import Refiner, warm_up
-        from biotuch_refiner.live.touch_events import TouchTracker, missing_ends
+        from biotuch_refiner.live.touch_events import TouchTracker
+        from biotuch_refiner.ros.announcer import Announcer
 
         model = load_body_model(declare_settings(self, BodyModelSettings).body_model or None)
         self._refiner = HeadStart(Refiner(model, declare_settings(self, RefinerSettings)))
         self._identity = {"body_model_name": model.name, "body_model_hash": model.hash}
         warm_up(model)
-        self._tracker, self._journal = TouchTracker(), TouchJournal(self)
-        self._ends_from_before = missing_ends(self._journal.events())
+        self._tracker = TouchTracker()
+        self._announcer = Announcer(touches, TouchJournal(self))
         self._frame_id, self._refined_ns = CAMERA_FRAME, 0
         self._pairing = Pairing()
         self._pairing.camera_offset_s = declare_settings(self, PairingSettings, self._set_offset).camera_offset_s
@@ -79,7 +79,7 @@ class RefinerNode(BioTuchNode):
         return pairing | self._identity
 
     def close(self) -> None:
-        self._announce(self._tracker.end_all())
+        self._announcer.announce(self._tracker.end_all(), self._frame_id, may_hold=False)
 
     def _set_offset(self, settings: PairingSettings) -> None:
         self._pairing.camera_offset_s = settings.camera_offset_s
@@ -112,7 +112,7 @@ class RefinerNode(BioTuchNode):
             estimate = read_estimate(message)
             self._refiner.prepare(estimate, contact, self._expected(estimate))
         if self.schedule and self.patience_ns() - self._refined_ns > _SILENCE_NS:
-            self._announce(self._tracker.end_all())
+            self._announcer.announce(self._tracker.end_all(), self._frame_id)
         self._patience.reset()
 
     def _refine(self, estimate: BodyEstimate, frame_id: str, state: ContactState) -> None:
@@ -120,21 +120,13 @@ class RefinerNode(BioTuchNode):
         refined = dataclasses.replace(refined, simulated=estimate.simulated or state.simulated, guessed=state.guessed)
         self._frame_id, self._refined_ns = frame_id or CAMERA_FRAME, self.patience_ns()
         self._bodies.publish(write.refined(refined, self._frame_id))
-        self._announce(self._tracker.update(refined))
+        self._announcer.announce(self._tracker.update(refined), self._frame_id)
         self._invalid |= refined.status is Status.INVALID_ESTIMATE
         self.meter.add()
 
     def _expected(self, estimate: BodyEstimate) -> Expected:
         prompt = prompt_at(self._prompts, estimate.stamp_ns)
         return prompt.expected if prompt else ANYTHING
-
-    def _announce(self, events: Iterable[TouchEvent]) -> None:
-        """The touches that were left open by this node's last life end first."""
-        ends, self._ends_from_before = self._ends_from_before, []
-        for event in (*ends, *events):
-            message = write.touch_event(event, self._frame_id)
-            self._journal.append(message)
-            self._touches.publish(message)
 
 
 def main() -> int:

@@ -21,13 +21,22 @@ class TouchJournal:
         name = declare_settings(node, JournalWiring).touch_file
         self._path = Path(name) if name else None
 
-    def append(self, message: Any) -> None:
+    def append(self, message: Any, listeners: int) -> None:
+        """Note a message, and how many subscriptions it goes to."""
         if self._path:
             with suppress(OSError), self._path.open("a") as file:  # the disk may be full
-                file.write(f"\n{serialize_message(message).hex()}.")
+                file.write(f"\n{serialize_message(message).hex()},{listeners}.")
 
     def events(self) -> list[TouchEvent]:
+        return [read_touch_event(deserialize_message(data, TOUCH.message_class)) for data, _ in self._entries()]
+
+    def last_listeners(self) -> int:
+        """How many subscriptions the latest message went to."""
+        entries = self._entries()
+        return entries[-1][1] if entries else 0
+
+    def _entries(self) -> list[tuple[bytes, int]]:
         """A line without its full stop was cut short, and is left out."""
         lines = self._path.read_text().split() if self._path and self._path.exists() else []
-        whole = (bytes.fromhex(line.removesuffix(".")) for line in lines if line.endswith("."))
-        return [read_touch_event(deserialize_message(data, TOUCH.message_class)) for data in whole]
+        fields = (line.removesuffix(".").split(",") for line in lines if line.endswith("."))
+        return [(bytes.fromhex(data), int(listeners)) for data, listeners in fields]
