@@ -122,7 +122,8 @@ def take(folder, _):
 
     def meshes(result):
         loaded = biotuch.load(result)
-        return loaded.touches, [loaded.vertices(frame) for frame in loaded.frame]
+        for frame in loaded.frame:  # Keeping the meshes would time the allocation of gigabytes.
+            loaded.vertices(frame)
 
     meshes(results[0])
     row("API: load, and list the touches", *(timed(lambda path: biotuch.load(path).touches, path) for path in results))
